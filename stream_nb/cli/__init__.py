@@ -1,0 +1,1 @@
+"""The commands of `stream-nb`, one to a module. Each imports what it needs when it runs."""

@@ -1,0 +1,1 @@
+"""Prequential measures, updated a batch at a time in bounded memory."""

@@ -1,0 +1,1 @@
+"""Text and mail turned into hashed features."""

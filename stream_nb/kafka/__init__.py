@@ -1,0 +1,1 @@
+"""Kafka behind one small port, with two clients."""

@@ -1,0 +1,1 @@
+"""Running per-class counts, and the rules that score them."""

@@ -1,0 +1,80 @@
+"""What the engine needs of a model."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from stream_nb.examples import Bools, Example, Examples, Floats, Ints
+from stream_nb.state import State
+
+UNLEARN, PREDICT, LEARN = -1, 0, 1
+
+
+class Lessons(NamedTuple):
+    """What to do with each row of a batch."""
+
+    actions: Ints
+    """int8: PREDICT scores the row; LEARN scores it, then counts it; UNLEARN takes it back."""
+    targets: Ints
+    """int32: the index of the row's class, or NO_CLASS with PREDICT."""
+    weights: Floats
+    """float64, never negative. With UNLEARN, exactly the weight to take back."""
+
+
+class Trace(NamedTuple):
+    """What came of each row of a batch."""
+
+    log_proba: Floats
+    """float64, rows by classes: ln P(class | row) before the row was learned.
+
+    NaN for a class that had no examples at that row, and so throughout for an empty model.
+    """
+    counted: Floats
+    """float64: the weight that each row was counted or taken back with."""
+
+
+class Model(Protocol):
+    """A classifier that tests, then trains, over a batch, exactly as it would row by row."""
+
+    @property
+    def classes(self) -> Sequence[Any]:
+        """The labels, by index. The list only grows."""
+
+    @property
+    def examples(self) -> Ints:
+        """For each class, how many examples are now learned, whatever their weights."""
+
+    @property
+    def clock(self) -> int:
+        """How many LEARN rows the model has had."""
+
+    @property
+    def takes_hashed(self) -> bool:
+        """Whether the model can be fed text and mail. Every model takes dicts."""
+
+    def add_class(self, label: Any) -> int:
+        """Return a label's index, making room for it if it is new."""
+
+    def refusals(self, examples: Sequence[Example], learning: Bools) -> dict[int, str]:
+        """Say which rows cannot be used, and why. `run` accepts the others. Changes nothing."""
+
+    def run(self, examples: Examples, lessons: Lessons) -> Trace:
+        """Go through a batch in order."""
+
+    def replay(self, examples: Examples, lessons: Lessons, tuning: Floats) -> None:
+        """Reach, without scoring, the very state that `run` reached in another process.
+
+        Only the LEARN and UNLEARN rows are given, with the weights that were counted. A hashed
+        row of weight 0 comes empty.
+        """
+
+    def tuning(self) -> Floats:
+        """The few numbers, if any, that `run` changes and the counts do not determine."""
+
+    def fading(self, ages: Ints) -> Floats:
+        """What is left of a weight of 1 after each of these numbers of ticks of the clock."""
+
+    def explain_one(self, x: Example, top: int = 10) -> list[tuple[str, float]]:
+        """The features that weighed most, each with its pull towards the likeliest class."""
+
+    def to_state(self) -> State:
+        """Everything that `models.catalogue.from_state` needs. Arrays may be live views."""
