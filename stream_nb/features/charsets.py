@@ -1,0 +1,55 @@
+"""Mail's character sets, brought to UTF-8. Mail often names the wrong one, or none."""
+
+import binascii
+import re
+from contextlib import suppress
+from encodings.aliases import aliases
+
+# Names are looked up here rather than by `codecs`, which remembers every name that it is asked
+# for, and also knows codecs that are not character sets.
+_FAMILIES = ("big5", "cp", "euc", "gb", "hz", "iso", "koi", "mac", "shift", "tis", "utf_16")
+_NAMES = {codec: codec for codec in (*aliases.values(), "koi8_u")} | aliases
+# Senders name the old standard and write in its successor.
+_SUCCESSORS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "euc_kr": "cp949"}
+_CODECS = {
+    name.replace("_", "").encode(): _SUCCESSORS.get(codec, codec)
+    for name, codec in _NAMES.items()
+    if codec.startswith(_FAMILIES) and codec != "cp1252"
+} | {b"utf8": "utf-8", b"utf7": "utf-7"}
+_NOT_ASCII_BASED = ("iso2022", "hz", "utf_16", "utf-7")
+
+_DOUBLE_BYTE_RUN = re.compile(rb"[\xa1-\xfe]{4}")
+_ENCODED_WORD = re.compile(rb"=\?([\w.:*-]{1,40})\?([bBqQ])\?([^?\n]*)\?=(?:\s+(?==\?))?")
+
+
+def to_utf8(data: bytes, charset: bytes) -> bytes:
+    """Recode text that claims to be in `charset`. The result is always valid UTF-8."""
+    codec = _CODECS.get(charset.lower().translate(None, b"-_"), "")
+    if not codec.startswith(_NOT_ASCII_BASED):
+        if data.isascii():
+            return data
+        with suppress(UnicodeError):  # Nothing else is valid UTF-8 by chance.
+            return data.decode().encode()
+    # Western charsets are what software claims by default, so they count as no claim.
+    codec = codec or ("gb18030" if _DOUBLE_BYTE_RUN.search(data) else "cp1252")
+    try:
+        return data.decode(codec, "replace").encode(errors="replace")
+    except (LookupError, RuntimeError):  # Not built into this Python, or a fault in the codec.
+        return data.decode("latin-1").encode()
+
+
+def decode_header(header: bytes, charset: bytes) -> bytes:
+    """Recode a header, with its RFC 2047 encoded words. Bare 8-bit text is in `charset`."""
+    if not header.isascii():
+        header = to_utf8(header, b"" if charset.lower().startswith(b"utf") else charset)
+    return _ENCODED_WORD.sub(_decode_word, header) if b"=?" in header else header
+
+
+def _decode_word(word: re.Match[bytes]) -> bytes:
+    charset, encoding, text = word.groups()
+    if encoding in b"qQ":
+        text = binascii.a2b_qp(text, header=True)
+    else:
+        with suppress(binascii.Error):
+            text = binascii.a2b_base64(text + b"==")
+    return to_utf8(text, charset).replace(b"\n", b" ")

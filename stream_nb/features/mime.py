@@ -1,0 +1,104 @@
+"""A message taken apart into header fields, text and HTML, however broken its MIME.
+
+Strict parsers refuse, or find no text in, much real spam. Here nothing is an error: whatever does
+not turn out to be what its header says is read as the text it is.
+"""
+
+import binascii
+import re
+
+from stream_nb.features.charsets import decode_header, to_utf8
+from stream_nb.features.identity import normal_form, split, without_subject_tag
+from stream_nb.features.sections import HEADER, HTML, TEXT
+
+MAX_DEPTH = 16
+MAX_PARTS = 200
+
+_VALUE = rb".*(?:\n[ \t].*)*"
+_CONTENT_FIELD = re.compile(rb"\ncontent-(type|transfer-encoding)[ \t]?:\s*(" + _VALUE + b")", re.I)
+_MEDIA_TYPE = re.compile(rb"[\w-]+/[\w.+-]+")
+_BOUNDARY = re.compile(rb'boundary\s{0,9}=\s{0,9}(?:"([^"\n]{1,200})|([^\s;"]{1,200}))', re.I)
+_CHARSET = re.compile(rb"""charset\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""", re.I)
+_BASE64_LINES = re.compile(rb"\s*+(?:[A-Za-z0-9+/]++=*+[ \t]*+(?:\n++|\Z))++")
+_LOOKS_LIKE_HTML = re.compile(rb"\s*<(?:!doctype|html|head|body|table|div|font|center|p)\b", re.I)
+
+# Other filters' verdicts can be forged, and a mail store's marks give away the folder, and so the
+# label. A model that leant on either would fail on live mail.
+_IGNORED_FIELD = re.compile(
+    rb"\n(?:x-(?:[\w-]{0,40}(?:spam|mailscanner)|bogosity|crm114|text-classification|junk"
+    rb"|stream-nb|barracuda|ms-exchange-organization-scl|gmail-labels|mozilla-|evolution"
+    rb"|status|keywords|label|folder|uid|imap)|status:|content-length:|lines:)" + _VALUE,
+    re.I,
+)
+
+
+def read(raw: bytes) -> list[bytes]:
+    """Return the sections of a message: each one's marker, then its content in UTF-8."""
+    sections: list[bytes] = []
+    header, body = normal_form(raw)
+    _read_entity(without_subject_tag(header), body, 0, sections)
+    return sections
+
+
+def _read_entity(header: bytes, body: bytes, depth: int, sections: list[bytes]) -> None:
+    fields = {name.lower(): value for name, value in _CONTENT_FIELD.findall(header)}
+    content_type = fields.get(b"type", b"")
+    media = _first(_MEDIA_TYPE, content_type).lower() or b"text/plain"
+    charset = _first(_CHARSET, content_type)
+    sections += HEADER, decode_header(_IGNORED_FIELD.sub(b"", header), charset)
+    if not media.startswith((b"text/", b"multipart/", b"message/")):
+        return
+    if depth < MAX_DEPTH and (parts := _parts(media, content_type, body, len(sections) // 4)):
+        for part in parts:
+            _read_entity(*split(part), depth + 1, sections)
+        return
+    body = _decode(body, fields.get(b"transfer-encoding", b"").lower())
+    is_html = media == b"text/html" or _LOOKS_LIKE_HTML.match(body)
+    if is_html and not charset:
+        charset = _first(_CHARSET, body[:2000])
+    sections += HTML if is_html else TEXT, to_utf8(body, charset)
+
+
+def _parts(media: bytes, content_type: bytes, body: bytes, parts_read: int) -> list[bytes]:
+    """The entities within a body. There are none if it has to be read as text."""
+    if parts_read >= MAX_PARTS:
+        return []
+    if media == b"message/rfc822":
+        return [body]
+    if not media.startswith(b"multipart/") or not (boundary := _first(_BOUNDARY, content_type)):
+        return []
+    # One boundary may begin with another, so the rest of the line is checked too.
+    outside, *pieces = (b"\n" + body).split(b"\n--" + boundary, MAX_PARTS - parts_read)
+    parts = [[b"\n", outside]]
+    for piece in pieces:
+        rest_of_line, _, part = piece.partition(b"\n")
+        if rest_of_line.startswith(b"--"):
+            parts.append([b"\n", part])
+        elif rest_of_line.strip():
+            parts[-1] += b"\n--", boundary, piece
+        else:
+            parts.append([part])
+    return [part for part in map(b"".join, parts) if part.strip()] if len(parts) > 1 else []
+
+
+def _decode(body: bytes, encoding: bytes) -> bytes:
+    if encoding.startswith(b"quoted-printable"):
+        return binascii.a2b_qp(body)
+    if encoding.startswith(b"base64") and (lines := _BASE64_LINES.match(body)):
+        # What follows the encoded lines is most often a mailing list's footer.
+        encoded, rest = lines[0], body[lines.end() :]
+        if len(encoded) > 40 or not rest:
+            return _from_base64(encoded) + (b"\n" + rest if rest else b"")
+    return body
+
+
+def _from_base64(encoded: bytes) -> bytes:
+    try:
+        return binascii.a2b_base64(encoded + b"==")
+    except binascii.Error:  # One character too many, as when a message was cut short.
+        return binascii.a2b_base64(encoded.replace(b"=", b"") + b"A==")
+
+
+def _first(pattern: re.Pattern[bytes], text: bytes) -> bytes:
+    found = pattern.search(text)
+    return found[found.lastindex or 0] if found else b""
