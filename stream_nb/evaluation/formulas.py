@@ -1,0 +1,125 @@
+"""From sums to measures."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from stream_nb.evaluation.measures import ClassMeasures, Horizon, Level, Matrix
+from stream_nb.examples import NO_CLASS, Floats
+
+Scalars: TypeAlias = dict[str, float | None]
+
+STRICT_HM = 0.001
+_ROUNDING = 1e-12
+
+
+def horizon(
+    tally: Any, confusion: Floats, classes: Sequence[Any], positive: int, **given: float | None
+) -> Horizon:
+    """Work out every measure of a tally."""
+    weight = float(confusion.sum())
+    per_class = _per_class(confusion, classes)
+    levels = tuple(
+        Level(n, p / n, right / n) for n, p, right in tally["reliability"].T.tolist() if n
+    )
+    scalars = {"label_delay": ratio(tally["delay"], tally["arrived"]), **given}
+    if weight:
+        scalars |= _agreement(tally, confusion, weight) | _macro(per_class)
+        scalars |= {
+            "log_loss": ratio(tally["log_loss"], weight),
+            "brier": ratio(tally["brier"], weight * (2 if len(classes) <= 2 else 1)),
+            "calibration_error": sum(n * abs(p - right) for n, p, right in levels) / weight,
+        }
+    if len(classes) == 2:
+        scalars |= _filtering(per_class, positive) | _ranking(tally["ranks"], positive)
+    return Horizon(weight, matrix(confusion), per_class, levels, **scalars)
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole > 0 else None
+
+
+def matrix(counts: Floats) -> Matrix:
+    return tuple(map(tuple, counts.tolist()))
+
+
+def roc(ranks: Floats, positive: int) -> tuple[Floats, Floats] | None:
+    """hm and sm at each threshold, from the strictest to the laxest."""
+    ham, spam = ranks[::-1] if positive == 0 else ranks[:, ::-1]
+    ham, spam = np.cumsum(np.append(0, ham)), np.cumsum(np.append(0, spam))
+    if not (ham[-1] and spam[-1]):
+        return None
+    return ham / ham[-1], 1 - spam / spam[-1]
+
+
+def _per_class(confusion: Floats, classes: Sequence[Any]) -> tuple[ClassMeasures, ...]:
+    sums = confusion.diagonal().tolist(), confusion.sum(1).tolist(), confusion.sum(0).tolist()
+    return tuple(
+        ClassMeasures(
+            label,
+            support=actual,
+            precision=ratio(right, decided),
+            recall=ratio(right, actual),
+            f1=ratio(2 * right, actual + decided),
+        )
+        for label, right, actual, decided in zip(classes, *sums, strict=True)
+    )
+
+
+def _macro(per_class: Sequence[ClassMeasures]) -> Scalars:
+    recall = _mean(one.recall for one in per_class)
+    return {
+        "balanced_accuracy": recall,
+        "macro_recall": recall,
+        "macro_precision": _mean(one.precision for one in per_class),
+        "macro_f1": _mean(one.f1 for one in per_class),
+    }
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return ratio(sum(defined), len(defined))
+
+
+def _agreement(tally: Any, confusion: Floats, weight: float) -> Scalars:
+    accuracy = float(confusion.trace()) / weight
+    chance = float(confusion.sum(0) @ confusion.sum(1)) / weight**2
+    last, majority = float(tally["last_right"]) / weight, float(tally["majority_right"]) / weight
+    return {
+        "accuracy": accuracy,
+        "last_label_accuracy": last,
+        "majority_accuracy": majority,
+        "kappa": _kappa(accuracy, chance),
+        "kappa_temporal": _kappa(accuracy, last),
+        "kappa_m": _kappa(accuracy, majority),
+    }
+
+
+def _kappa(accuracy: float, baseline: float) -> float | None:
+    return (accuracy - baseline) / (1 - baseline) if baseline < 1 - _ROUNDING else None
+
+
+def _filtering(per_class: Sequence[ClassMeasures], positive: int) -> Scalars:
+    missed = [None if one.recall is None else 1 - one.recall for one in per_class]
+    scalars: Scalars = {}
+    if positive != NO_CLASS:
+        scalars = {"hm": missed[1 - positive], "sm": missed[positive]}
+    odds = [rate / (1 - rate) for rate in missed if rate is not None and 0 < rate < 1]
+    if len(odds) == 2:
+        mean_odds = math.sqrt(odds[0] * odds[1])
+        scalars["lam"] = mean_odds / (1 + mean_odds)
+    return scalars
+
+
+def _ranking(ranks: Floats, positive: int) -> Scalars:
+    curve = roc(ranks, positive)
+    if curve is None:
+        return {}
+    hm, sm = curve
+    above = float(np.trapezoid(sm, hm))
+    scalars: Scalars = {"roc_auc": 1 - above, "one_minus_roca": above}
+    if positive != NO_CLASS:
+        scalars["sm_at_hm_0_1"] = float(sm[np.searchsorted(hm, STRICT_HM, "right") - 1])
+    return scalars

@@ -1,0 +1,222 @@
+"""Test-then-train evaluation: the one implementation behind `evaluate`, the library and metrics."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from stream_nb.evaluation import formulas, tally
+from stream_nb.evaluation.drift import Drifts
+from stream_nb.evaluation.formulas import matrix, ratio
+from stream_nb.evaluation.measures import Counters, Histogram, Horizon, Measures
+from stream_nb.evaluation.served import RECEIPT, Served
+from stream_nb.evaluation.tally import AMENDED_IN, AMENDED_OUT, CUMULATIVE, FADED, Records
+from stream_nb.evaluation.traffic import CONFIDENCE_EDGES, LOG_ODDS_EDGES, TRAFFIC, count_traffic
+from stream_nb.examples import NO_CLASS, Floats, Ints
+from stream_nb.state import State
+
+_ARRAYS = (
+    *("traffic", "decisions", "recently_unsure"),
+    *("progress", "labels", "outcomes", "tallies", "confusions"),
+)
+_FADED_AWAY = 1e-10
+"""A faded sum below this counts as 0: it may be no more than rounding left by an amendment."""
+
+
+class Prequential:
+    """Measures of served predictions: cumulative, over a window, and with a fading factor.
+
+    Classes are given by index. The same calls give the same state, bit for bit, however the
+    stream is cut into batches. Only `measures` and `roc` depend on which class is positive.
+    """
+
+    def __init__(self, window: int = 1000, fading: float = 0.999) -> None:
+        if window < 1 or not 0 < fading <= 1:
+            raise ValueError("the window must be at least 1, and fading above 0 and at most 1")
+        self.window = window
+        self.fading = float(fading)
+        self.drifts = Drifts()
+        self._traffic = np.zeros(1, TRAFFIC)
+        self._decisions = np.zeros(0, np.int64)
+        self._recently_unsure = np.zeros(window, np.bool_)
+        self._progress = np.zeros(1, tally.PROGRESS)
+        self._progress["unit"], self._progress["last"] = 1, NO_CLASS
+        self._labels = np.zeros(0, np.int64)
+        self._outcomes = np.zeros(window, tally.OUTCOME)
+        self._tallies = np.zeros(2, tally.TALLY)
+        self._confusions = np.zeros((4, 0, 0))
+
+    @property
+    def events(self) -> int:
+        """How many predictions have been observed."""
+        return int(self._traffic["events"][0])
+
+    def observe(self, served: Served, positive: int = NO_CLASS) -> None:
+        """Count each event's prediction, labeled or not. Do so before scoring it."""
+        count_traffic(
+            *self._admit(served),
+            np.array(served.unsure, np.bool_),
+            self.fading,
+            self._traffic,
+            self._decisions,
+            self._recently_unsure,
+        )
+
+    def score(
+        self,
+        served: Served,
+        actual: Ints,
+        delays: Floats,
+        positive: int = NO_CLASS,
+        arrivals: Ints | None = None,
+    ) -> Records:
+        """Score first labels, in the order they came, and return a receipt for each.
+
+        `delays` are in seconds. `arrivals` says how many events had come when each label did,
+        its own included. Without it they are taken to be evenly spread since the label before,
+        and if only some events get labels, recent coverage then depends on the batches.
+        """
+        receipts = np.zeros(len(actual), RECEIPT)
+        if not len(actual):
+            return receipts
+        actual = np.array(actual, np.int64)
+        log_proba, decided = self._admit(served, actual)
+        moments = self._spread(len(actual)) if arrivals is None else np.array(arrivals, np.float64)
+        tally.record(
+            *(log_proba, decided, actual, np.maximum(delays, 0.0, dtype=np.float64), moments),
+            *(receipts, self.fading, self._progress, self._labels, self._outcomes, self._tallies),
+            *(self._tallies[FADED:].view(np.float64), self._confusions),
+        )
+        scored = decided != NO_CLASS
+        self.drifts.update((decided != actual)[scored], moments[scored])
+        return receipts
+
+    def amend(
+        self, served: Served, receipts: Records, old: Ints, new: Ints, positive: int = NO_CLASS
+    ) -> None:
+        """Correct the labels of outcomes, or withdraw those whose new label is NO_CLASS.
+
+        An outcome keeps its place in the stream, and the baselines' guesses at it stand.
+        """
+        if not len(old):
+            return
+        changes = np.column_stack([old, new]).astype(np.int64)
+        tally.relabel(
+            *self._admit(served, changes),
+            *(changes, np.array(receipts, RECEIPT), self.fading, self._progress, self._labels),
+            *(self._outcomes, self._tallies, np.zeros(1, tally.OUTCOME), self._confusions),
+        )
+        self._progress["majority"] = self._labels.argmax()
+
+    def measures(self, classes: Sequence[Any], positive: int = NO_CLASS) -> Measures:
+        """Every measure as it stands. Changes nothing."""
+        if len(classes) != 2:
+            positive = NO_CLASS
+        confusions = _resized(self._confusions, len(classes), axes=2)
+        traffic, unscored = self._traffic[0], int(self._progress["unscored"][0])
+        scored = int(confusions[CUMULATIVE].sum())
+        cumulative = formulas.horizon(
+            *(self._tallies[CUMULATIVE], confusions[CUMULATIVE], classes, positive),
+            coverage=ratio(scored + unscored, self.events),
+            unsure=ratio(traffic["unsure"], self.events),
+        )
+        return Measures(
+            *(tuple(classes), positive, self.events, scored, unscored, cumulative),
+            window=self._windowed(classes, positive),
+            faded=self._faded(confusions[FADED], classes, positive),
+            counters=self._counters(confusions, positive),
+            drifts=tuple(self.drifts.latest),
+        )
+
+    def roc(self, positive: int) -> tuple[Floats, Floats] | None:
+        """The cumulative ROC curve of two classes, as hm and sm at each threshold."""
+        return formulas.roc(self._tallies[CUMULATIVE]["ranks"], positive)
+
+    def to_state(self) -> State:
+        """Everything that `from_state` needs. The arrays are live views."""
+        return {
+            "window": self.window,
+            "fading": self.fading,
+            "drifts": self.drifts.to_state(),
+            **{name: getattr(self, f"_{name}") for name in _ARRAYS},
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        restored = cls(state["window"], state["fading"])
+        restored.drifts = Drifts.from_state(state["drifts"])
+        for name in _ARRAYS:
+            dtype = getattr(restored, f"_{name}").dtype
+            setattr(restored, f"_{name}", np.array(state[name], dtype))
+        return restored
+
+    def _admit(self, served: Served, labels: Ints | None = None) -> tuple[Floats, Ints]:
+        """Make room for a batch's classes, and give its arrays the one type that is compiled."""
+        classes = served.log_proba.shape[1]
+        if labels is not None:
+            classes = max(classes, int(labels.max()) + 1)
+        if classes > len(self._labels):
+            self._labels = _resized(self._labels, classes)
+            self._decisions = _resized(self._decisions, classes)
+            self._confusions = _resized(self._confusions, classes, axes=2)
+        return np.array(served.log_proba, np.float32, order="C"), np.array(served.decided, np.int64)
+
+    def _spread(self, count: int) -> Floats:
+        previous = float(self._progress["arrival"][0])
+        return previous + np.arange(1.0, count + 1) * (self.events - previous) / count
+
+    def _windowed(self, classes: Sequence[Any], positive: int) -> Horizon:
+        sums, confusion = np.zeros(1, tally.TALLY), np.zeros(self._confusions.shape[1:])
+        tally.sum_up(self._outcomes[: self._progress["outcomes"][0]], sums, confusion)
+        unsure = ratio(int(self._recently_unsure.sum()), min(self.events, self.window))
+        return self._recent(
+            sums[0], _resized(confusion, len(classes), 2), classes, positive, unsure
+        )
+
+    def _faded(self, confusion: Floats, classes: Sequence[Any], positive: int) -> Horizon:
+        unit, traffic = self._progress["unit"][0], self._traffic[0]
+        sums, confusion = (
+            np.where(weights > unit * _FADED_AWAY, weights / unit, 0.0)
+            for weights in (self._tallies[FADED:].view(np.float64), confusion)
+        )
+        unsure = ratio(traffic["faded_unsure"], traffic["faded_events"])
+        return self._recent(sums.view(tally.TALLY)[0], confusion, classes, positive, unsure)
+
+    def _recent(
+        self, sums: Any, confusion: Floats, classes: Sequence[Any], positive: int, unsure: Any
+    ) -> Horizon:
+        """Recent coverage is the outcomes over the events since the first, so it falls in a lull."""
+        labels = float(confusion.sum())
+        events = sums["gap"] + self.events - self._progress["arrival"][0]
+        coverage = ratio(labels, max(events, labels))  # Late labels can outnumber new events.
+        return formulas.horizon(
+            sums, confusion, classes, positive, coverage=coverage, unsure=unsure
+        )
+
+    def _counters(self, confusions: Floats, positive: int) -> Counters:
+        traffic, progress = self._traffic[0], self._progress[0]
+        amended_in, amended_out = confusions[AMENDED_IN], confusions[AMENDED_OUT]
+        log_odds = _histogram(LOG_ODDS_EDGES, traffic["log_odds"][positive], None)
+        return Counters(
+            decisions=tuple(_resized(self._decisions, len(amended_in)).tolist()),
+            undecided=int(traffic["undecided"]),
+            unsure=int(traffic["unsure"]),
+            scored=matrix(confusions[CUMULATIVE] - amended_in + amended_out),
+            amended_in=matrix(amended_in),
+            amended_out=matrix(amended_out),
+            confidence=_histogram(CONFIDENCE_EDGES, traffic["confidences"], traffic["confidence"]),
+            log_odds=None if positive == NO_CLASS else log_odds,
+            label_delay=_histogram(tally.DELAY_EDGES, progress["delays"], progress["delay"]),
+            drifts=self.drifts.count,
+        )
+
+
+def _histogram(edges: tuple[float, ...], counts: Ints, total: float | None) -> Histogram:
+    return Histogram(edges, tuple(counts.tolist()), None if total is None else float(total))
+
+
+def _resized(counts: Records, classes: int, axes: int = 1) -> Records:
+    """A copy whose last axes have room for this many classes."""
+    resized = np.zeros(counts.shape[:-axes] + (classes,) * axes, counts.dtype)
+    resized[tuple(map(slice, counts.shape))] = counts
+    return resized

@@ -1,0 +1,236 @@
+"""The sums from which the measures are worked out, and the kernels that keep them.
+
+An outcome is a served prediction together with its label. Outcomes are added one by one, in
+order, so the sums do not depend on how the stream was cut into batches.
+
+Fading touches no old sum: each outcome instead weighs 1 / fading times as much as the one before,
+and all sums are scaled back before that weight could overflow.
+
+Log-odds are always those of class 1 against class 0, so nothing here depends on which is positive.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_nb.examples import NO_CLASS, Floats, Ints
+from stream_nb.jit import inline, kernel
+
+Records: TypeAlias = NDArray[Any]
+
+CUMULATIVE, FADED, AMENDED_IN, AMENDED_OUT = range(4)
+"""The first axis of the confusion matrices. The tallies have the first two."""
+
+CONFIDENCE_BINS = 20
+RANKS = 4096
+"""Log-odds are ranked in steps of 0.001 around 0, widening to 0.7% of their size, up to 10^5."""
+_RANK_GAIN, _RANKS_PER_UNIT = 8.0, 143.0
+_WORST_LOSS = -math.log(1e-15)  # Where river clips it too.
+_HEAVIEST = 1e100
+UNSCORED = -1
+"""Stands in a receipt for the place of a label whose prediction came from an empty model."""
+
+DELAY_EDGES = (0.0, 1.0, 10.0, 60.0, 300.0, 1800.0, 3600.0, 21600.0, 86400.0, 604800.0)
+
+OUTCOME = np.dtype(
+    [
+        *((name, "<f8") for name in ("log_loss", "brier", "confidence", "delay", "gap")),
+        *((name, "<i2") for name in ("actual", "decided", "likeliest", "last", "majority", "rank")),
+    ]
+)
+"""`gap` is the number of events since the label before. A withdrawn outcome has no `actual`."""
+
+TALLY = np.dtype(
+    [
+        *((name, "<f8") for name in ("log_loss", "brier", "last_right", "majority_right")),
+        *((name, "<f8") for name in ("arrived", "delay", "gap")),  # These are never withdrawn.
+        ("reliability", "<f8", (3, CONFIDENCE_BINS)),  # Outcomes, their confidence, those right.
+        ("ranks", "<f8", (2, RANKS)),
+    ]
+)
+
+PROGRESS = np.dtype(
+    [
+        *((name, "<i8") for name in ("outcomes", "unscored", "last", "majority")),
+        *((name, "<f8") for name in ("unit", "arrival", "delay")),
+        ("delays", "<i8", (len(DELAY_EDGES) + 1,)),
+    ]
+)
+"""`unit` is the faded weight of the newest outcome, `arrival` the events seen by the last label."""
+
+
+@inline
+def two_class_log_odds(log_proba: Floats) -> float:
+    """The log-odds of class 1, or NaN unless the model knew classes 0 and 1 and no other."""
+    if len(log_proba) < 2:
+        return math.nan
+    for other in range(2, len(log_proba)):
+        if not math.isnan(log_proba[other]):
+            return math.nan
+    return float(np.float64(log_proba[1]) - np.float64(log_proba[0]))
+
+
+@inline
+def bucket(edges: tuple[float, ...], value: float) -> int:
+    """The index of the first edge that is not below a value."""
+    index = 0
+    while index < len(edges) and value > edges[index]:
+        index += 1
+    return index
+
+
+@kernel
+def _judge(outcome: Any, log_proba: Floats, actual: int) -> None:
+    """Fill in what the probabilities say of a label."""
+    likeliest, confidence, squares, truth = 0, 0.0, 0.0, 0.0
+    log_loss = _WORST_LOSS
+    for c in range(len(log_proba)):
+        if not math.isnan(log_proba[c]):
+            p = math.exp(np.float64(log_proba[c]))
+            squares += p * p
+            if p > confidence:
+                likeliest, confidence = c, p
+            if c == actual:
+                truth, log_loss = p, min(log_loss, -log_proba[c])
+    outcome.actual, outcome.likeliest, outcome.confidence = actual, likeliest, confidence
+    outcome.log_loss, outcome.brier = log_loss, squares - 2 * truth + 1
+    log_odds = two_class_log_odds(log_proba)
+    outcome.rank = -1
+    if actual < 2 and not math.isnan(log_odds):
+        place = RANKS / 2 + math.asinh(log_odds * _RANK_GAIN) * _RANKS_PER_UNIT
+        outcome.rank = int(min(max(place, 0.0), RANKS - 1.0))
+
+
+@kernel
+def _count(tally: Any, confusion: Floats, outcome: Any, weight: float) -> None:
+    confusion[outcome.actual, outcome.decided] += weight
+    tally.log_loss += weight * outcome.log_loss
+    tally.brier += weight * outcome.brier
+    tally.last_right += weight * (outcome.last == outcome.actual)
+    tally.majority_right += weight * (outcome.majority == outcome.actual)
+    level = min(int(outcome.confidence * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)
+    tally.reliability[0, level] += weight
+    tally.reliability[1, level] += weight * outcome.confidence
+    tally.reliability[2, level] += weight * (outcome.likeliest == outcome.actual)
+    if outcome.rank >= 0:
+        tally.ranks[outcome.actual, outcome.rank] += weight
+
+
+@kernel
+def _count_arrival(tally: Any, outcome: Any, weight: float) -> None:
+    tally.arrived += weight
+    tally.delay += weight * outcome.delay
+    tally.gap += weight * outcome.gap
+
+
+@inline
+def _guess(progress: Any, labels: Ints, actual: int, receipt: Any) -> None:
+    """Note the baselines' guesses. As in MOA, the majority includes the current label."""
+    labels[actual] += 1
+    lead = labels[actual] - labels[progress.majority]
+    if lead > 0 or (lead == 0 and actual < progress.majority):
+        progress.majority = actual
+    receipt.last, receipt.majority = progress.last, progress.majority
+    progress.last = actual
+
+
+@inline
+def _scale(values: Floats, factor: float) -> None:
+    for i in range(len(values)):
+        values[i] *= factor
+
+
+@kernel
+def record(
+    log_proba: Floats,
+    decided: Ints,
+    actual: Ints,
+    delays: Floats,
+    arrivals: Floats,
+    receipts: Records,
+    fading: float,
+    progresses: Records,
+    labels: Ints,
+    window: Records,
+    tallies: Records,
+    faded_sums: Floats,
+    confusions: Floats,
+) -> None:
+    """Count first labels and write their receipts. `faded_sums` is a flat view of that tally."""
+    progress = progresses[0]
+    for i in range(len(actual)):
+        receipt = receipts[i]
+        _guess(progress, labels, actual[i], receipt)
+        progress.delays[bucket(DELAY_EDGES, delays[i])] += 1
+        progress.delay += delays[i]
+        gap, progress.arrival = arrivals[i] - progress.arrival, arrivals[i]
+        if decided[i] == NO_CLASS:
+            receipt.number = UNSCORED
+            progress.unscored += 1
+            continue
+        receipt.number = progress.outcomes
+        outcome = window[progress.outcomes % len(window)]
+        progress.outcomes += 1
+        _judge(outcome, log_proba[i], actual[i])
+        outcome.decided, outcome.last, outcome.majority = decided[i], receipt.last, receipt.majority
+        outcome.delay, outcome.gap = delays[i], gap
+        if progress.unit > _HEAVIEST:
+            _scale(faded_sums, 1 / progress.unit)
+            for row in range(len(labels)):
+                _scale(confusions[FADED, row], 1 / progress.unit)
+            progress.unit = 1.0
+        progress.unit /= fading
+        for horizon in range(2):
+            weight = progress.unit if horizon == FADED else 1.0
+            _count(tallies[horizon], confusions[horizon], outcome, weight)
+            _count_arrival(tallies[horizon], outcome, weight)
+
+
+@kernel
+def relabel(
+    log_proba: Floats,
+    decided: Ints,
+    changes: Ints,
+    receipts: Records,
+    fading: float,
+    progresses: Records,
+    labels: Ints,
+    window: Records,
+    tallies: Records,
+    spare: Records,
+    confusions: Floats,
+) -> None:
+    """Move outcomes from one label to another, in place. Each row of `changes` is (old, new)."""
+    progress = progresses[0]
+    for i in range(len(changes)):
+        receipt = receipts[i]
+        age = progress.outcomes - 1 - receipt.number
+        outcome = window[receipt.number % len(window)] if age < len(window) else spare[0]
+        for side in range(2):
+            label, sign = changes[i, side], 2 * side - 1
+            if label == NO_CLASS:
+                continue
+            labels[label] += sign
+            if receipt.number == UNSCORED:
+                progress.unscored += sign
+                continue
+            _judge(outcome, log_proba[i], label)
+            outcome.decided, outcome.last = decided[i], receipt.last
+            outcome.majority = receipt.majority
+            confusions[AMENDED_IN if side else AMENDED_OUT, label, decided[i]] += 1
+            for horizon in range(2):
+                weight = progress.unit * math.pow(fading, age) if horizon == FADED else 1.0
+                _count(tallies[horizon], confusions[horizon], outcome, sign * weight)
+        if receipt.number != UNSCORED:
+            outcome.actual = changes[i, 1]
+
+
+@kernel
+def sum_up(outcomes: Records, tallies: Records, confusion: Floats) -> None:
+    """Add outcomes to an empty tally. The window is summed afresh, so no rounding builds up."""
+    for i in range(len(outcomes)):
+        _count_arrival(tallies[0], outcomes[i], 1.0)
+        if outcomes[i].actual != NO_CLASS:
+            _count(tallies[0], confusion, outcomes[i], 1.0)
