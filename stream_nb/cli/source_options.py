@@ -1,0 +1,103 @@
+"""The options of the commands that read a SOURCE.
+
+A command gets them all by being decorated with `reads_sources` and taking `source_options`.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from stream_nb.sources.options import Format, Options
+
+
+def _option(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(
+        name, metavar=metavar, help=text, show_default=False, rich_help_panel="Reading sources"
+    )
+
+
+_SOURCE_HELP = (
+    "JSON Lines, CSV, TSV, ARFF, an mbox, a Maildir, .eml files, a folder with a sub-folder "
+    "for each class, a TREC index, or - for stdin."
+)
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_SOURCE_HELP)]
+
+LabelColumn = Annotated[
+    str | None,
+    _option("--label-column", "COLUMN", "By name or position. Default: label or class."),
+]
+IdColumn = Annotated[
+    str | None, _option("--id-column", "COLUMN", "The events' ids, for later feedback.")
+]
+TimeColumn = Annotated[
+    str | None, _option("--time-column", "COLUMN", "The events' times: numbers or ISO 8601.")
+]
+TextColumns = Annotated[
+    list[str] | None, _option("--text", "COLUMN", "Read this column as the text. Repeatable.")
+]
+CategoryColumns = Annotated[
+    list[str] | None, _option("--category", "COLUMN", "Read this column as categories. Repeatable.")
+]
+DropColumns = Annotated[
+    list[str] | None, _option("--drop", "COLUMN", "Leave this column out. Repeatable.")
+]
+HasHeader = Annotated[
+    bool | None, _option("--header/--no-header", None, "Whether the first row names the columns.")
+]
+DecimalComma = Annotated[
+    bool | None, _option("--decimal-comma/--decimal-point", None, "How to read 1,234.")
+]
+Encoding = Annotated[str, _option("--encoding", "NAME", "Of tables and texts. Default: UTF-8.")]
+FileFormat = Annotated[
+    Format | None, _option("--format", None, "Default: told from the name and content.")
+]
+
+
+def _gather(
+    label_column: LabelColumn = None,
+    id_column: IdColumn = None,
+    time_column: TimeColumn = None,
+    text_columns: TextColumns = None,
+    category_columns: CategoryColumns = None,
+    drop_columns: DropColumns = None,
+    header: HasHeader = None,
+    decimal_comma: DecimalComma = None,
+    encoding: Encoding = Options().encoding,
+    file_format: FileFormat = None,
+) -> Options:
+    return Options(
+        label_column=label_column,
+        id_column=id_column,
+        time_column=time_column,
+        text_columns=tuple(text_columns or ()),
+        category_columns=tuple(category_columns or ()),
+        drop_columns=tuple(drop_columns or ()),
+        header=header,
+        decimal_comma=decimal_comma,
+        encoding=encoding,
+        format=file_format,
+    )
+
+
+def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the options above in place of the command's `source_options: Options`."""
+    shared = inspect.signature(_gather).parameters
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        options = _gather(**{name: arguments.pop(name) for name in shared})
+        command(**arguments, source_options=options)
+
+    own = inspect.signature(command, eval_str=True).parameters
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for parameter in (*own.values(), *shared.values())
+        if parameter.name != "source_options"
+    ]
+    # typer reads both the signature and the annotations.
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {it.name: it.annotation for it in parameters}
+    return with_options

@@ -1,0 +1,118 @@
+"""A source that is one file, or a pipe."""
+
+import codecs
+import hashlib
+import io
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any, cast
+
+import xxhash
+
+from stream_nb.errors import UserError
+from stream_nb.sources import documents, table
+from stream_nb.sources.arff import read_arff
+from stream_nb.sources.delimited import read_delimited
+from stream_nb.sources.formats import format_of
+from stream_nb.sources.index import Index
+from stream_nb.sources.options import Format, Options
+from stream_nb.sources.streams import Record, Stream, printable, reporting
+
+STDIN = "-"
+
+
+class File:
+    """`size` is None for a pipe, which can be read only once."""
+
+    def __init__(self, path: str, options: Options) -> None:
+        self._path = None if path == STDIN else Path(path)
+        self._name = "stdin" if path == STDIN else path
+        self._options = options
+        self._file: io.BufferedIOBase | None = None
+        self._index: Index | None = None
+        self._spent = False
+        self.size: int | None = None
+        if self._path and self._path.is_file():
+            with self._path.open("rb") as file:
+                self.size = os.fstat(file.fileno()).st_size
+                stream = Stream(self._name, file)
+                if format_of(stream, options) is Format.INDEX:
+                    self._index = Index(self._path.parent, stream, options.encoding)
+                    self.size = self._index.size
+        elif self._path:
+            self._path.stat()
+
+    @property
+    def fraction(self) -> float:
+        """How much has been read."""
+        if self._index:
+            return self._index.fraction
+        if self._file is None or not self.size:
+            return 0.0
+        return 1.0 if self._file.closed else min(self._file.tell() / self.size, 1.0)
+
+    def __iter__(self) -> Iterator[Record]:
+        if self._index:
+            yield from self._index
+            return
+        if self._spent:
+            raise UserError(f"{self._name} can be read only once. Save it to a file first.")
+        self._spent = self.size is None
+        with reporting(self._name), ExitStack() as stack:
+            if self._path:
+                self._file = stack.enter_context(self._path.open("rb"))
+            else:
+                self._file = cast(io.BufferedIOBase, sys.stdin.buffer)
+            stream = Stream(self._name, self._file)
+            if stream.head.removeprefix(codecs.BOM_UTF8).strip():
+                yield from self._records(stream, stack)
+
+    def _records(self, stream: Stream, stack: ExitStack) -> Iterator[Record]:
+        options = self._options
+        match format_of(stream, options):
+            case Format.JSONL:
+                return _json_lines(stream, options.encoding)
+            case Format.MBOX:
+                return documents.mbox(stream)
+            case Format.EML:
+                return iter([documents.message(stream.whole())])
+            case Format.TEXT:
+                return iter([documents.text(stream.name, stream.whole(), options.encoding)])
+            case Format.INDEX:
+                return iter(Index(Path(), stream, options.encoding))
+            case kind:
+                stream, digest = self._digested(stream, stack)
+                parse = read_arff if kind is Format.ARFF else read_delimited
+                prefix = f"{printable(Path(self._name).name)}@{digest}:"
+                return table.events(parse(stream, options), options, prefix)
+
+    def _digested(self, stream: Stream, stack: ExitStack) -> tuple[Stream, str]:
+        """Rows are named after the whole file, so a pipe's content has to wait on disk."""
+        if self._path and self.size is not None:
+            with self._path.open("rb") as file:
+                return stream, _digest(file)
+        spool: Any = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stream.body, spool)
+        digest = _digest(spool)
+        spool.seek(0)
+        return Stream(self._name, spool), digest
+
+
+def _digest(file: io.BufferedReader) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, cast(Any, xxhash.xxh3_64)).hexdigest()
+
+
+def _json_lines(stream: Stream, encoding: str) -> Iterator[bytes]:
+    """UTF-8 passes through unchecked: a line with bad bytes is the engine's to dead-letter."""
+    wide = stream.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    lines: Iterator[bytes] = stream.body
+    if wide or not codecs.lookup(encoding).name.startswith("utf-8"):
+        lines = map(str.encode, chain.from_iterable(stream.lines(encoding)))
+    return filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in lines))

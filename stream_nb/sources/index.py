@@ -1,0 +1,45 @@
+"""An index in the layout of the TREC spam track: a label and a path on each line."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from stream_nb.sources.documents import content
+from stream_nb.sources.labels import parse_label
+from stream_nb.sources.streams import Event, Stream, problem
+
+
+class Index:
+    """The messages that an index lists, by paths from its folder. All are checked at once."""
+
+    def __init__(self, folder: Path, stream: Stream, encoding: str) -> None:
+        self._folder = folder
+        self._lines: list[str] = []
+        self.size = 0
+        self.fraction = 0.0
+        for number, line in enumerate(chain.from_iterable(stream.lines(encoding)), 1):
+            if line.strip():
+                self.size += self._check(stream.name, number, line)
+                self._lines.append(line.strip())
+
+    def _check(self, name: str, number: int, line: str) -> int:
+        fields = line.strip().split(maxsplit=1)
+        if len(fields) != 2:
+            raise problem(name, number, "expected a label and a path, as in: spam data/inmail.1")
+        path = self._folder / fields[1]
+        if not (path.is_file() and os.access(path, os.R_OK)):
+            raise problem(
+                name, number, f"cannot read {str(path)!r}. Give paths from the index's own folder."
+            )
+        return path.stat().st_size
+
+    def __iter__(self) -> Iterator[Event]:
+        for done, line in enumerate(self._lines):
+            self.fraction = done / len(self._lines)
+            label, listed = line.split(maxsplit=1)
+            yield {
+                "id": listed,
+                "mail": content(self._folder / listed),
+                "label": parse_label(label),
+            }

@@ -1,0 +1,76 @@
+"""Every kind of SOURCE as one stream of records, for `send`, `evaluate` and `demo`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from stream_nb.errors import UserError
+from stream_nb.sources.files import STDIN, File
+from stream_nb.sources.folders import Folder, data_files
+from stream_nb.sources.labels import parse_label
+from stream_nb.sources.options import Format, Options
+from stream_nb.sources.streams import Event, Record, reporting
+
+__all__ = ["Event", "Format", "Options", "Reading", "Record", "parse_label", "read"]
+
+
+class _Source(Protocol):
+    @property
+    def size(self) -> int | None: ...
+
+    @property
+    def fraction(self) -> float: ...
+
+    def __iter__(self) -> Iterator[Record]: ...
+
+
+class Reading:
+    """The records of some sources, in order. Unless one is a pipe, they can be read again.
+
+    A record is an event (`id`, perhaps `label` and `time`, and one of `text`, `mail` in bytes
+    and `features`), or the bytes of one line of JSON Lines, which is left for the engine to parse.
+    """
+
+    def __init__(self, sources: Sequence[_Source]) -> None:
+        self._sources = sources
+        self._sizes = [source.size or 0 for source in sources]
+        self._measurable = all(source.size is not None for source in sources)
+        self._finished = 0
+
+    @property
+    def fraction(self) -> float | None:
+        """How much has been read, from 0 to 1; None if a source is a pipe."""
+        if not self._measurable:
+            return None
+        current = self._finished
+        if current == len(self._sources):
+            return 1.0
+        done = sum(self._sizes[:current]) + self._sizes[current] * self._sources[current].fraction
+        return done / max(sum(self._sizes), 1)
+
+    def __iter__(self) -> Iterator[Record]:
+        self._finished = 0
+        for source in self._sources:
+            yield from source
+            self._finished += 1
+
+
+def read(paths: Sequence[str], options: Options = Options()) -> Reading:  # noqa: B008
+    """Open files and folders, or stdin for `-`. A path that cannot be read is reported at once."""
+    try:
+        b"a".decode(options.encoding, "ignore")
+    except LookupError:
+        raise UserError(
+            f"There is no encoding {options.encoding!r}. Try utf-8, utf-16, cp1252 or gb18030."
+        ) from None
+    return Reading([source for path in paths for source in _sources(str(path), options)])
+
+
+def _sources(path: str, options: Options) -> list[_Source]:
+    if not path:
+        raise UserError("A source's name is empty. Name a file or folder, or - for stdin.")
+    with reporting(path):
+        if path == STDIN or not Path(path).is_dir():
+            return [File(path, options)]
+        files: list[_Source] = [File(file, options) for file in data_files(Path(path))]
+        return files or [Folder(Path(path), options)]

@@ -1,0 +1,135 @@
+"""The bytes of a file or pipe: decompressed, bounded, and with their beginning open to view."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeAlias
+
+from stream_nb.errors import UserError
+
+Event: TypeAlias = dict[str, Any]
+Record: TypeAlias = Event | bytes
+
+MAX_RECORD = 128 << 20
+"""The most bytes in one line or message."""
+
+_CHUNK = 1 << 16
+_HEAD = 1 << 18
+_COMPRESSION: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d": bz2, rb"\xfd7zXZ\0": lzma}
+_JSON_LINE = re.compile(rb'\s*\{\s*".*\n')
+
+
+def problem(name: str, line: int, message: str) -> UserError:
+    """An error at one line of a source."""
+    return UserError(f"{name}, line {line}: {message}")
+
+
+def too_large(name: str) -> UserError:
+    """The error for a line or message past the limit."""
+    return UserError(f"{name} has a record of over {MAX_RECORD >> 20} MiB. Take it out.")
+
+
+def printable(name: str) -> str:
+    """A file's name without the stray bytes that JSON cannot carry."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+@contextmanager
+def reporting(name: str) -> Iterator[None]:
+    """Turn a failure to read into a message."""
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise UserError(
+                f"Cannot read {error.filename or name}: {error.strerror}. "
+                "Check the path and its permissions."
+            ) from error
+        raise UserError(f"{name} is damaged or cut short ({error}). Get a whole copy.") from error
+
+
+class _Replay(io.RawIOBase):
+    """Gives out the head again, then the rest, and refuses a line that has no end."""
+
+    def __init__(self, name: str, head: bytes, rest: io.BufferedIOBase) -> None:
+        self._name = name
+        self._head = io.BytesIO(head)
+        self._rest = rest
+        self._line_length = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._head.read(len(buffer)) or self._rest.read1(len(buffer))
+        self._line_length = (
+            0 if b"\n" in chunk or b"\r" in chunk else self._line_length + len(chunk)
+        )
+        if self._line_length > MAX_RECORD:
+            raise too_large(self._name)
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+
+class Stream:
+    """`body` is the whole content, to be read once; `head` is a copy of its beginning."""
+
+    def __init__(self, name: str, file: io.BufferedIOBase) -> None:
+        self.name = name
+        self._attach(file)
+        for magic, module in _COMPRESSION.items():
+            if re.match(magic, self.head):
+                self._attach(module.open(self.body))
+                break
+
+    def _attach(self, file: io.BufferedIOBase) -> None:
+        self.head = file.read1(_CHUNK)
+        # JSON Lines may come from a slow producer, whose first event must not wait for more.
+        if not _JSON_LINE.match(self.head):
+            self.head += file.read(_HEAD)
+        self.body = io.BufferedReader(_Replay(self.name, self.head, file), _CHUNK)
+
+    def head_lines(self, encoding: str) -> list[str]:
+        """The head's whole lines, good enough for telling a layout."""
+        lines = io.StringIO(self.head.decode(encoding, "replace"), newline="").readlines()
+        return lines[:-1] or lines if len(self.head) >= _HEAD else lines
+
+    def lines(self, encoding: str) -> Iterator[list[str]]:
+        """The content as text, some lines at a time."""
+        text = io.TextIOWrapper(self.body, encoding, newline="")
+        count = 0
+        while True:
+            lines: list[str] = []
+            try:
+                lines.extend(islice(text, 256))
+            except UnicodeError as error:
+                raise self._undecodable(error, count + len(lines) + 1, encoding) from error
+            if not lines:
+                return
+            count += len(lines)
+            yield lines
+
+    def _undecodable(self, error: UnicodeError, line: int, encoding: str) -> UserError:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object.count(b"\n", 0, error.start)
+        return problem(
+            self.name,
+            line,
+            f"this is not {encoding.removesuffix('-sig').upper()} text. Save the file as UTF-8, "
+            "or name its encoding, as in --encoding cp1252 or --encoding utf-16.",
+        )
+
+    def whole(self) -> bytes:
+        """The content as one record."""
+        content = bytearray()
+        while chunk := self.body.read(_CHUNK):
+            content += chunk
+            if len(content) > MAX_RECORD:
+                raise too_large(self.name)
+        return bytes(content)
