@@ -6,11 +6,35 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stream_nb.features.mail import MailFeatures as MailFeatures
     from stream_nb.features.text import TextFeatures as TextFeatures
+    from stream_nb.models.aode import AODE as AODE
+    from stream_nb.models.aode import SPODE as SPODE
+    from stream_nb.models.bayesnet import BayesNet as BayesNet
+    from stream_nb.models.bernoulli import BernoulliNB as BernoulliNB
+    from stream_nb.models.discriminative import DiscriminativeNB as DiscriminativeNB
+    from stream_nb.models.minimum_risk import MinimumRisk as MinimumRisk
+    from stream_nb.models.mixed import CategoricalNB as CategoricalNB
+    from stream_nb.models.mixed import GaussianNB as GaussianNB
+    from stream_nb.models.mixed import MixedNB as MixedNB
+    from stream_nb.models.multinomial import ComplementNB as ComplementNB
+    from stream_nb.models.multinomial import MultinomialNB as MultinomialNB
+    from stream_nb.models.tan import TAN as TAN
 
 # Names load on first use, so that commands which need no model start without numba.
 _HOMES = {
     "MailFeatures": "features.mail",
     "TextFeatures": "features.text",
+    "AODE": "models.aode",
+    "SPODE": "models.aode",
+    "TAN": "models.tan",
+    "BayesNet": "models.bayesnet",
+    "BernoulliNB": "models.bernoulli",
+    "CategoricalNB": "models.mixed",
+    "GaussianNB": "models.mixed",
+    "MixedNB": "models.mixed",
+    "ComplementNB": "models.multinomial",
+    "MultinomialNB": "models.multinomial",
+    "DiscriminativeNB": "models.discriminative",
+    "MinimumRisk": "models.minimum_risk",
 }
 
 __all__ = list(_HOMES)

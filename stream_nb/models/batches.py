@@ -1,0 +1,88 @@
+"""Batches of examples laid out flat, as the kernels read them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from stream_nb.examples import Example, Floats, HashedRows, Ints
+
+NO_VALUES: Floats = np.empty(0)
+"""Stands for the values of entries that each count once."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entries:
+    """Named values, row after row. Row i holds the entries from `starts[i]` to `starts[i + 1]`.
+
+    Entry k is called `names[codes[k]]`, or `names[k]` if there are no codes.
+    """
+
+    starts: Ints
+    names: Sequence[Any]
+    codes: Ints | None = None
+    values: Floats = NO_VALUES
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, rows: slice) -> "Entries":
+        starts = self.starts[rows.start : rows.stop + 1]
+        part = slice(starts[0], starts[-1])
+        if self.codes is None:
+            return Entries(starts - starts[0], self.names[part], None, self.values[part])
+        return Entries(starts - starts[0], self.names, self.codes[part], self.values[part])
+
+    def names_at(self, places: Ints) -> list[Any]:
+        """The names of some entries."""
+        places = places if self.codes is None else self.codes[places]
+        return list(map(self.names.__getitem__, places.tolist()))
+
+
+def cut(batch: Any, rows: slice) -> Any:
+    """Some consecutive rows of a batch of any kind."""
+    if isinstance(batch, HashedRows):
+        starts = batch.starts[rows.start : rows.stop + 1]
+        return HashedRows(starts - starts[0], batch.ids[starts[0] : starts[-1]])
+    return batch[rows]
+
+
+def starts_of(rows: Sequence[Any]) -> Ints:
+    """Where each row starts when all are laid end to end, and where the last one ends."""
+    starts = np.zeros(len(rows) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, rows), np.int64, len(rows)), out=starts[1:])
+    return starts
+
+
+@lru_cache(maxsize=1024)
+def one_row(length: int) -> Ints:
+    """The starts of a batch of one row."""
+    return np.array([0, length], np.int64)
+
+
+def all_names(examples: Iterable[Example]) -> list[Any]:
+    """The names of the features of some examples, end to end."""
+    return list(chain.from_iterable(examples))
+
+
+def all_values(examples: Sequence[Example]) -> list[Any]:
+    """The values of the features of some examples, end to end."""
+    try:
+        return list(chain.from_iterable(map(dict.values, examples)))  # type: ignore[arg-type]
+    except TypeError:
+        return list(chain.from_iterable(map(methodcaller("values"), examples)))
+
+
+def floats(values: list[Any], least: float, most: float) -> Floats | None:
+    """The values as an array if all are numbers within bounds, or None for a closer look."""
+    if not set(map(type, values)) <= {float, int, bool, np.float64}:
+        return None
+    try:
+        array = np.fromiter(values, np.float64, len(values))
+    except OverflowError:
+        return None
+    return array if least <= array.min(initial=0) and array.max(initial=0) <= most else None

@@ -1,0 +1,255 @@
+"""The part of every model that the engine drives: classes, batches and state."""
+
+import abc
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from river import base
+
+from stream_nb.errors import BadExampleError, StateError
+from stream_nb.examples import Bools, Example, Examples, Floats, Ints
+from stream_nb.models import checks
+from stream_nb.models.batches import cut
+from stream_nb.models.counts import MAX_CLASSES
+from stream_nb.models.protocol import LEARN, Lessons, Trace
+from stream_nb.models.tally import (
+    CLOCK,
+    EXAMPLES,
+    GROWTH,
+    LARGEST_UNIT,
+    UNIT,
+    WEIGHT,
+    WORDS,
+    new_dials,
+    normalise,
+)
+from stream_nb.models.vocabulary import resized
+from stream_nb.state import State
+
+UNSCORED: Floats = np.empty((0, 0))
+"""Given to a kernel in place of `joint`, says to count without scoring."""
+
+
+class Core(base.Classifier):
+    """Implements `protocol.Model` over a few methods that each kind of model supplies.
+
+    The state never depends on how rows were cut into batches. What a kernel cannot do (make room
+    for a class, evict, rescale) happens in Python at the very row that calls for it: a batch that
+    holds such a row is halved until that row stands alone.
+    """
+
+    kind: ClassVar[str]
+    takes_hashed: ClassVar[bool] = False
+    max_classes: ClassVar[int] = MAX_CLASSES
+
+    def __init__(self, alpha: float, prior_alpha: float, half_life: float | None) -> None:
+        self.alpha = checks.parameter("alpha", alpha)
+        self.prior_alpha = checks.parameter("prior_alpha", prior_alpha)
+        self.half_life = None if half_life is None else checks.parameter("half_life", half_life, 1)
+        self._labels: list[Any] = []
+        self._indices: dict[Any, int] = {}
+        self._tally: Floats = np.zeros((0, 3))
+        self._dials = new_dials(self.alpha, self.prior_alpha, self.half_life)
+
+    @abc.abstractmethod
+    def _check(self, x: Example) -> None:
+        """Raise BadExampleError if an example cannot be used."""
+
+    def _all_usable(self, examples: Sequence[Example]) -> bool:
+        """A quick look at a whole batch, which may say False when in doubt."""
+        return False
+
+    @abc.abstractmethod
+    def _encode(self, batch: Any, actions: Ints) -> Any:
+        """Lay out checked rows for `_pass`, and make room for those to be learned.
+
+        Return None, which a single row never does, to have the batch halved.
+        """
+
+    @abc.abstractmethod
+    def _pass(self, rows: Any, lessons: Lessons, joint: Floats, counted: Floats) -> None:
+        """Call the kernel: write each row's ln P(class, row) to `joint`, then count the row.
+
+        `joint` may be UNSCORED. It has at least as many columns as the tally has rows. `counted`
+        comes filled with the weights: only a model that picks its own weights writes to it.
+        """
+
+    @abc.abstractmethod
+    def _widen(self, classes: int) -> None:
+        """Make room for this many classes. The tally has grown already."""
+
+    @abc.abstractmethod
+    def _rescale(self, factor: float) -> None:
+        """Multiply every stored count. Those of the tally are done already."""
+
+    def _evict(self) -> None:
+        """Get back under the caps, if learning has passed them."""
+
+    @abc.abstractmethod
+    def _dump(self) -> State:
+        """What was learned, beside the tally and the dials."""
+
+    @abc.abstractmethod
+    def _restore(self, state: State) -> None:
+        """Take over a copy of what `_dump` gave."""
+
+    @property
+    def classes(self) -> Sequence[Any]:
+        """The labels, by index. The list only grows."""
+        return self._labels
+
+    @property
+    def examples(self) -> Ints:
+        """For each class, how many examples are now learned, whatever their weights."""
+        examples: Ints = resized(self._tally[:, EXAMPLES].astype(np.int64), len(self._labels))
+        return examples
+
+    @property
+    def clock(self) -> int:
+        """How many examples the model has been given to learn."""
+        return int(self._dials[CLOCK])
+
+    def add_class(self, label: Any) -> int:
+        """Return a label's index, making room for it if it is new."""
+        label = checks.label(label)
+        if label not in self._indices:
+            self._check_room_for_classes(1)
+            self._indices[label] = len(self._labels)
+            self._labels.append(label)
+        return self._indices[label]
+
+    def _check_room_for_classes(self, more: int) -> None:
+        if len(self._labels) + more > self.max_classes:
+            raise BadExampleError(
+                f"a model has at most {self.max_classes} classes: check that the labels are classes"
+            )
+
+    def refusals(self, examples: Sequence[Example], learning: Bools) -> dict[int, str]:
+        """Say which rows cannot be used, and why. `run` accepts the others. Changes nothing."""
+        reasons: dict[int, str] = {}
+        if not self._all_usable(examples):
+            for row, x in enumerate(examples):
+                try:
+                    self._check(x)
+                except BadExampleError as error:
+                    reasons[row] = str(error)
+        return reasons
+
+    def run(self, examples: Examples, lessons: Lessons) -> Trace:
+        """Test, then train, on each row in turn. UNLEARN rows are not scored."""
+        joint = np.full((len(examples), len(self._labels)), math.nan)
+        counted = self._go_through(examples, lessons, joint)
+        normalise(joint)
+        return Trace(joint, counted)
+
+    def replay(self, examples: Examples, lessons: Lessons, tuning: Floats) -> None:
+        """Reach, without scoring, the very state that `run` reached in another process."""
+        self._go_through(examples, lessons, UNSCORED)
+
+    def tuning(self) -> Floats:
+        """The few numbers, if any, that `run` changes and the counts do not determine."""
+        return np.empty(0)
+
+    def fading(self, ages: Ints) -> Floats:
+        """What is left of a weight of 1 after each of these numbers of ticks of the clock.
+
+        An example's age is 0 just after it was learned.
+        """
+        left: Floats = self._dials[GROWTH] ** -np.asarray(ages, np.float64)
+        return left
+
+    def _go_through(self, batch: Any, lessons: Lessons, joint: Floats) -> Floats:
+        # Fresh arrays of fixed types, or numba would compile the kernels for each variant.
+        actions = np.array(lessons.actions, np.int8)
+        targets = np.array(lessons.targets, np.int32)
+        weights = np.array(lessons.weights, np.float64)
+        learned = targets[actions == LEARN]
+        if not len(batch) == len(actions) == len(targets) == len(weights):
+            raise ValueError("a batch needs one lesson for each row")
+        if len(learned) and not 0 <= learned.min() <= learned.max() < len(self._labels):
+            raise ValueError("a row to be learned needs the index of a class")
+        counted = np.where(actions == 0, 0.0, weights)
+        if len(batch):
+            self._advance(batch, Lessons(actions, targets, weights), joint, counted)
+        return counted
+
+    def _advance(self, batch: Any, lessons: Lessons, joint: Floats, counted: Floats) -> None:
+        size = len(batch)
+        learned = lessons.targets[lessons.actions == LEARN]
+        classes = int(learned.max(initial=-1)) + 1
+        if size == 1 or self._can_hold(classes, len(learned)):
+            self._hold(classes)
+            rows = self._encode(batch, lessons.actions)
+            if rows is not None:
+                self._pass(rows, lessons, joint, counted)
+                self._tidy()
+                return
+        for half in slice(0, size // 2), slice(size // 2, size):
+            part = Lessons(*(column[half] for column in lessons))
+            self._advance(cut(batch, half), part, joint[half], counted[half])
+
+    def _can_hold(self, classes: int, ticks: int) -> bool:
+        """Whether a batch can be learned with no new class and no rescaling."""
+        doublings = math.log2(LARGEST_UNIT / self._dials[UNIT]) - 1e-6
+        return classes <= len(self._tally) and ticks * math.log2(self._dials[GROWTH]) < doublings
+
+    def _hold(self, classes: int) -> None:
+        if classes > len(self._tally):
+            self._tally = resized(self._tally, classes)
+            self._widen(classes)
+
+    def _tidy(self) -> None:
+        self._evict()
+        if self.half_life is not None and self._dials[UNIT] >= LARGEST_UNIT:
+            self._dials[UNIT] /= LARGEST_UNIT
+            self._tally[:, [WEIGHT, WORDS]] /= LARGEST_UNIT
+            self._rescale(1 / LARGEST_UNIT)
+
+    def to_state(self) -> State:
+        """Everything that `from_state` needs. Arrays may be live views."""
+        return {
+            "kind": self.kind,
+            "params": self._json_params(),
+            "classes": list(self._labels),
+            "tally": self._tally,
+            "dials": self._dials,
+            "learned": self._dump(),
+        }
+
+    def _json_params(self) -> dict[str, Any]:
+        params = self._get_params().items()
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in params}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a model from `to_state`. It shares no memory with the state."""
+        model = cls.__new__(cls)
+        try:
+            if state["kind"] != cls.kind:
+                raise StateError(
+                    f"the state holds a {state['kind']} model, not a {cls.kind} one: "
+                    "load it with the class of that kind"
+                )
+            model.__setstate__(state)
+        except (LookupError, TypeError, ValueError) as error:
+            raise StateError(f"the model's state is malformed ({error!r})") from error
+        return model
+
+    def __getstate__(self) -> State:
+        return self.to_state()
+
+    def __setstate__(self, state: State) -> None:
+        type(self).__init__(self, **state["params"])
+        for label in state["classes"]:
+            self.add_class(label)
+        self._tally = np.array(state["tally"], np.float64).reshape(-1, 3)
+        self._dials[:] = state["dials"]
+        if len(self._tally) > len(self._labels):
+            raise ValueError("there are counts for more classes than there are labels")
+        self._restore(state["learned"])
+
+    @property
+    def _multiclass(self) -> bool:
+        return True

@@ -1,0 +1,187 @@
+"""The count store of the models that count words.
+
+The count of row r for class c is `cells[r * stride + c]`, and an id's row is `id & mask`.
+
+Named features get a row each, as wide as the classes. Hashed ones share 2^22 rows with a stride
+of 2 whatever the classes, so from the third class on a row runs into the next ones. Memory is
+then fixed, and since most words occur in few classes, far fewer counts collide than in a table
+of the same size with fewer, wider rows.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from stream_nb.examples import Floats, Ints
+from stream_nb.jit import inline
+from stream_nb.models.batches import Entries
+from stream_nb.models.tally import VOCABULARY, moved
+from stream_nb.models.vocabulary import (
+    MAX_CELLS,
+    Vocabulary,
+    packed,
+    resized,
+    room_for,
+    unpacked,
+)
+from stream_nb.state import State
+
+HASHED_CELLS = 2**23
+MAX_CLASSES = 1024
+_EVERY_BIT = 2**32 - 1
+
+
+@inline
+def add(cells: Floats, mass: Floats, dials: Floats, row: int, cell: int, amount: float) -> float:
+    """Add a signed amount to a cell and to its row's mass. Return how far the cell moved."""
+    before = cells[cell]
+    cells[cell] = moved(before, amount)
+    amount = max(amount, -before)
+    was_seen = mass[row] > 0
+    mass[row] = moved(mass[row], amount)
+    dials[VOCABULARY] += int(mass[row] > 0) - int(was_seen)
+    return amount
+
+
+class Counts:
+    """Counts by feature and class, and each feature's mass: its count over all classes.
+
+    Features are named until the first hashed example is learned; from then on names are hashed
+    too. Without `overlap`, hashed rows are as wide as the classes, and so fewer.
+    """
+
+    def __init__(self, max_features: int, overlap: bool = True) -> None:
+        self.max_features = max_features
+        self.overlap = overlap
+        self.vocabulary = Vocabulary()
+        self.hashed = False
+        self.stride = 2
+        self.mask = _EVERY_BIT
+        self.cells: Floats = np.zeros(self.stride)
+        self.mass: Floats = np.zeros(1)
+
+    @property
+    def cap(self) -> int:
+        """The most names that are kept."""
+        return min(self.max_features, MAX_CELLS // self.stride)
+
+    def find(self, names: Collection[Any], learn: bool = False) -> Ints:
+        """The id of each name. With `learn` new names get rows, whatever the cap."""
+        if self.hashed:
+            return np.fromiter(map(_hash, names), np.uint32, len(names))
+        ids = self.vocabulary.find(names)
+        if learn and np.count_nonzero(ids) < len(ids):
+            self._add(names)
+            return self.vocabulary.find(names)
+        return ids
+
+    def find_entries(self, entries: Entries, actions: Ints) -> Ints | None:
+        """The id of each entry, or None if learning several rows would pass the cap part-way."""
+        if self.hashed:
+            return self.find(entries.names_at(np.arange(entries.starts[-1])))
+        ids = self.vocabulary.find_entries(entries)
+        if newcomers := self.vocabulary.newcomers(entries, ids, actions):
+            if len(entries) > 1 and self.vocabulary.exceeds(self.cap, newcomers):
+                return None
+            self._add(newcomers)
+            self.vocabulary.fill_in(entries, ids)
+        return ids
+
+    def _add(self, names: Collection[Any]) -> None:
+        self.vocabulary.add(names)
+        if len(self.vocabulary) >= len(self.mass):
+            rows = room_for(len(self.vocabulary))
+            self.cells = resized(self.cells, rows * self.stride)
+            self.mass = resized(self.mass, rows)
+
+    def evict(self, cap: int) -> None:
+        """Drop the rarest names, to well below a cap."""
+        kept = self.vocabulary.commonest(self.mass, cap)
+        self.vocabulary = self.vocabulary.only(kept)
+        self.cells = self.cells.reshape(-1, self.stride)[: len(kept)][kept].reshape(-1)
+        self.mass = self.mass[: len(kept)][kept]
+
+    def widen(self, classes: int) -> bool:
+        """Make room for more classes. Return whether the cells moved."""
+        if classes <= self.stride or (self.hashed and self.overlap):
+            return False
+        stride = 1 << (classes - 1).bit_length()
+        if self.hashed:
+            self._lay_out_hashed(stride, self.stride)
+            return True
+        if self.vocabulary.exceeds(MAX_CELLS // stride):
+            self.evict(MAX_CELLS // stride)
+        self.mass = resized(self.mass, len(self.vocabulary) + 1)
+        table = resized(self.cells.reshape(-1, self.stride), len(self.mass), stride)
+        self.cells, self.stride = table.reshape(-1), stride
+        return True
+
+    def start_hashing(self, classes: int) -> None:
+        """Become a hashed store, keeping what was counted by name."""
+        self._lay_out_hashed(2 if self.overlap else self.stride, classes)
+
+    def _lay_out_hashed(self, stride: int, classes: int) -> None:
+        old = Counts(self.max_features)
+        vars(old).update(vars(self))
+        self.vocabulary, self.hashed = Vocabulary(), True
+        self.stride, self.mask = stride, HASHED_CELLS // stride - 1
+        self.cells = np.zeros(HASHED_CELLS + MAX_CLASSES)
+        self.mass = np.zeros(self.mask + 1)
+        self.absorb(old, np.arange(classes), 1.0)
+
+    def absorb(self, other: "Counts", columns: Ints, factor: float) -> None:
+        """Add another store's counts, times a factor. Its class c is `columns[c]` here.
+
+        If the other is hashed, so must this be, with no more rows than it.
+        """
+        if other.hashed:
+            theirs = np.flatnonzero(other.mass != 0)
+            ours = theirs & self.mask
+        else:
+            theirs = np.arange(1, len(other.vocabulary) + 1)
+            ours = self.find(other.vocabulary.rows, learn=True).astype(np.int64) & self.mask
+        np.add.at(self.mass, ours, other.mass[theirs] * factor)
+        if other.hashed and other.overlap and (columns == np.arange(len(columns))).all():
+            self.cells += other.cells * factor
+            return
+        for c, column in enumerate(columns.tolist()):
+            counts = other.cells[theirs * other.stride + c]
+            if other.hashed and other.overlap:
+                counts = np.minimum(counts, other.mass[theirs])  # The rest is a neighbour's.
+            np.add.at(self.cells, ours * self.stride + column, counts * factor)
+
+    def rescale(self, factor: float) -> None:
+        """Multiply every count."""
+        self.cells *= factor
+        self.mass *= factor
+
+    def to_state(self) -> State:
+        """The store as a state, whose size follows what was learned."""
+        rows = len(self.mass) if self.hashed else len(self.vocabulary) + 1
+        return {
+            "names": None if self.hashed else list(self.vocabulary.rows),
+            "stride": self.stride,
+            "cells": packed(self.cells if self.hashed else self.cells[: rows * self.stride]),
+            "mass": packed(self.mass[:rows]),
+        }
+
+    def restore(self, state: State) -> None:
+        """Take over the counts of a state."""
+        self.hashed = state["names"] is None
+        self.vocabulary = Vocabulary.from_json(state["names"] or [])
+        self.stride = int(state["stride"])
+        self.cells, self.mass = unpacked(state["cells"]), unpacked(state["mass"])
+        self.mask = len(self.mass) - 1 if self.hashed else _EVERY_BIT
+        rows = HASHED_CELLS // self.stride if self.hashed else len(self.vocabulary) + 1
+        cells = rows * self.stride + self.hashed * MAX_CLASSES
+        if self.mass.shape != (rows,) or self.cells.shape != (cells,):
+            raise ValueError("the counts do not fit their features")
+
+
+def _hash(name: Any) -> int:
+    """An integer is taken for a hash already, so that `dict(tokens)` means what `tokens` does."""
+    if isinstance(name, int | np.integer):
+        return int(name) & _EVERY_BIT
+    return xxhash.xxh32_intdigest(str(name).encode(errors="surrogatepass"))

@@ -1,0 +1,159 @@
+"""What the models that count words have in common: their input, and their use of the store."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from river import base
+
+from stream_nb.examples import Example, Floats, HashedRows, Ints, Tokens
+from stream_nb.models import checks, frames
+from stream_nb.models.base import NaiveBayes
+from stream_nb.models.batches import (
+    NO_VALUES,
+    Entries,
+    all_names,
+    all_values,
+    floats,
+    one_row,
+    starts_of,
+)
+from stream_nb.models.checks import LARGEST
+from stream_nb.models.counts import Counts
+from stream_nb.models.protocol import LEARN, Lessons
+from stream_nb.models.tally import VOCABULARY
+from stream_nb.state import State
+
+Rows: TypeAlias = tuple[Ints, Ints, Floats]
+"""Starts (int64), ids (uint32) and values (float64, never negative; empty if each is 1)."""
+
+MAX_FEATURES = 1_000_000
+
+
+class WordCounter(NaiveBayes):
+    """A model over `Counts`, fed with hashed text or with dicts of counts.
+
+    A subclass supplies `_pass`, over `Rows`. If it keeps anything that is worked out from the
+    counts, it also supplies `_recount`.
+    """
+
+    takes_hashed = True
+    _overlap: ClassVar[bool] = True
+
+    def __init__(
+        self, alpha: float, prior_alpha: float, half_life: float | None, max_features: int
+    ) -> None:
+        super().__init__(alpha, prior_alpha, half_life)
+        self.max_features = checks.whole_parameter("max_features", max_features, 2)
+        self._counts = Counts(self.max_features, self._overlap)
+
+    def _recount(self) -> None:
+        """Catch up after Python moved or changed the cells. Growth at their end is not told."""
+        self._dials[VOCABULARY] = np.count_nonzero(self._counts.mass)
+
+    def _check(self, x: Example) -> None:
+        if not isinstance(x, Tokens):
+            for name, value in checks.features(x).items():
+                checks.count(name, value)
+
+    def _all_usable(self, examples: Sequence[Example]) -> bool:
+        if not set(map(type, examples)) <= {dict, Counter}:
+            return False
+        return floats(all_values(examples), 0, LARGEST) is not None
+
+    def _encode_one(self, x: Example, lesson: Lessons) -> Rows:
+        if type(x) is dict or type(x) is Counter:
+            values = x.values()
+            try:
+                usable = float(sum(values)) <= LARGEST and min(values) >= 0
+            except (TypeError, ValueError, OverflowError):
+                usable = False
+            if usable:
+                amounts = np.fromiter(values, np.float64, len(x))
+                return one_row(len(x)), self._counts.find(x, lesson.actions[0] == LEARN), amounts
+        elif type(x) is Tokens and self._counts.hashed:
+            return one_row(len(x.ids)), x.ids, NO_VALUES
+        rows: Rows = super()._encode_one(x, lesson)
+        return rows
+
+    def _encode(self, batch: Any, actions: Ints) -> Rows | None:
+        if not isinstance(batch, HashedRows | Entries):
+            hashed = [isinstance(x, Tokens) for x in batch]
+            if any(hashed) and not all(hashed):
+                return None
+            batch = _joined(batch) if hashed[0] else _entries(batch)
+        if isinstance(batch, HashedRows):
+            if not self._counts.hashed and (actions == LEARN).any():
+                self._counts.start_hashing(len(self._tally))
+                self._recount()
+            if self._counts.hashed:
+                return batch.starts, batch.ids, NO_VALUES
+            return batch.starts, self._counts.find(batch.ids.tolist()), NO_VALUES
+        ids = self._counts.find_entries(batch, actions)
+        return None if ids is None else (batch.starts, ids, batch.values)
+
+    def _from_table(self, table: frames.Table) -> Entries | None:
+        if (entries := table.nonzero()) is None:
+            return None
+        values = entries.values
+        if not 0 <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
+            values[np.isnan(values)] = 0
+            bad = np.flatnonzero((values < 0) | (values > LARGEST))[:1]
+            for name in entries.names_at(bad):
+                checks.count(name, float(values[bad[0]]))
+        return entries
+
+    def _effects(self, x: Example) -> tuple[Sequence[str], Floats]:
+        if not isinstance(x, Tokens):
+            return super()._effects(x)
+        ids, repeats = np.unique(x.ids, return_counts=True)
+        starts = np.concatenate([[0, 0], repeats.cumsum()])
+        _, joint = self._joint_many(HashedRows(starts, ids.repeat(repeats)))
+        names = x.names()
+        return [names.get(i, f"#{i:08x}") for i in ids.tolist()], joint[1:] - joint[0]
+
+    def _readable(self, name: Any, value: Any) -> str:
+        return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+
+    def _widen(self, classes: int) -> None:
+        if self._counts.widen(classes):
+            self._recount()
+
+    def _evict(self) -> None:
+        counts = self._counts
+        if counts.vocabulary.exceeds(counts.cap):
+            counts.evict(counts.cap)
+            self._recount()
+
+    def _rescale(self, factor: float) -> None:
+        self._counts.rescale(factor)
+        self._recount()
+
+    def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
+        if other._counts.hashed and not self._counts.hashed:
+            self._counts.start_hashing(len(self._tally))
+        self._counts.absorb(other._counts, columns, factor)
+        self._recount()
+
+    def _dump(self) -> State:
+        return {"counts": self._counts.to_state()}
+
+    def _restore(self, state: State) -> None:
+        self._counts.restore(state["counts"])
+
+    def _more_tags(self) -> set[str]:
+        return {base.tags.POSITIVE_INPUT}
+
+
+def _joined(batch: Sequence[Tokens]) -> HashedRows:
+    ids = [x.ids for x in batch]
+    return HashedRows(np.asarray(starts_of(ids), np.int64), np.concatenate(ids))
+
+
+def _entries(examples: Sequence[Example]) -> Entries:
+    names, given = all_names(examples), all_values(examples)
+    values = floats(given, 0, LARGEST)
+    if values is None:
+        values = np.fromiter(map(checks.count, names, given), np.float64, len(names))
+    return Entries(starts_of(examples), names, None, values)
