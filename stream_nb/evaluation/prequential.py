@@ -185,7 +185,7 @@ class Prequential:
     def _recent(
         self, sums: Any, confusion: Floats, classes: Sequence[Any], positive: int, unsure: Any
     ) -> Horizon:
-        """Recent coverage is the outcomes over the events since the first, so it falls in a lull."""
+        """Coverage is the outcomes over the events since the first, so it falls if labels stop."""
         labels = float(confusion.sum())
         events = sums["gap"] + self.events - self._progress["arrival"][0]
         coverage = ratio(labels, max(events, labels))  # Late labels can outnumber new events.
