@@ -99,58 +99,58 @@ class NaiveBayes(Core):
                 best, top = self._labels[c], score
         return best
 
-    def _batch(self, X: Any, learning: Any) -> Any:
-        if isinstance(X, HashedRows) and self.takes_hashed:
-            return X
-        if isinstance(X, frames.Table):
-            if (batch := self._from_table(X)) is not None:
+    def _batch(self, rows: Any, learning: Any) -> Any:
+        if isinstance(rows, HashedRows) and self.takes_hashed:
+            return rows
+        if isinstance(rows, frames.Table):
+            if (batch := self._from_table(rows)) is not None:
                 return batch
-            X = X.dicts()
-        if isinstance(X, HashedRows):
+            rows = rows.dicts()
+        if isinstance(rows, HashedRows):
             raise BadExampleError(f"{self} cannot take text: use a model that counts words")
-        for row, reason in self.refusals(X, np.broadcast_to(learning, len(X))).items():
-            raise BadExampleError(f"row {row}: {reason}" if len(X) > 1 else reason)
-        return X
+        for row, reason in self.refusals(rows, np.broadcast_to(learning, len(rows))).items():
+            raise BadExampleError(f"row {row}: {reason}" if len(rows) > 1 else reason)
+        return rows
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn each row of a frame, matrix or list of dicts. One bad row refuses them all."""
-        X = frames.read(X)
-        labels, codes = frames.labels(y, len(X))
-        weights = frames.weights(w, len(X))
+        rows = frames.read(X)
+        labels, codes = frames.labels(y, len(rows))
+        weights = frames.weights(w, len(rows))
         learning = np.array([label is not None for label in labels], np.bool_)[codes]
-        batch = self._batch(X, learning)
+        batch = self._batch(rows, learning)
         self._check_room_for_classes(len({*labels} - {None} - self._indices.keys()))
         targets = [NO_CLASS if label is None else self.add_class(label) for label in labels]
         lessons = Lessons(np.where(learning, LEARN, PREDICT), np.array(targets)[codes], weights)
-        joint = np.empty((len(X), len(self._labels))) if self._scores_to_learn else UNSCORED
+        joint = np.empty((len(rows), len(self._labels))) if self._scores_to_learn else UNSCORED
         self._go_through(batch, lessons, joint)
 
-    def _joint_many(self, X: Any) -> tuple[list[Any], Floats]:
+    def _joint_many(self, rows: Any) -> tuple[list[Any], Floats]:
         """The classes that have examples, and the rows' scores for them."""
-        joint = np.empty((len(X), len(self._tally)))
-        lessons = Lessons(*(column.repeat(len(X)) for column in _ASK))
-        self._go_through(self._batch(X, False), lessons, joint)
+        joint = np.empty((len(rows), len(self._tally)))
+        lessons = Lessons(*(column.repeat(len(rows)) for column in _ASK))
+        self._go_through(self._batch(rows, False), lessons, joint)
         known = np.flatnonzero(self._tally[:, EXAMPLES])
         return [self._labels[c] for c in known], joint.take(known, axis=1)
 
     def joint_log_likelihood_many(self, X: Any) -> Any:
         """`joint_log_likelihood` of each row, in the form that `predict_proba_many` has."""
-        X = frames.read(X)
-        return frames.write_columns(*self._joint_many(X), like=X)
+        rows = frames.read(X)
+        return frames.write_columns(*self._joint_many(rows), like=rows)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each class that has examples: in a frame of X's kind, or else an array."""
-        X = frames.read(X)
-        labels, joint = self._joint_many(X)
+        rows = frames.read(X)
+        labels, joint = self._joint_many(rows)
         normalise(joint)
-        return frames.write_columns(labels, np.exp(joint), like=X)
+        return frames.write_columns(labels, np.exp(joint), like=rows)
 
     def predict_many(self, X: Any) -> Any:
         """The likeliest class of each row: in a series of X's kind, or else an array."""
-        X = frames.read(X)
-        labels, joint = self._joint_many(X)
-        best = joint.argmax(axis=1) if labels else np.zeros(len(X), np.int64)
-        return frames.write_labels(labels or [None], best, like=X)
+        rows = frames.read(X)
+        labels, joint = self._joint_many(rows)
+        best = joint.argmax(axis=1) if labels else np.zeros(len(rows), np.int64)
+        return frames.write_labels(labels or [None], best, like=rows)
 
     def explain_one(self, x: Example, top: int = 10) -> list[tuple[str, float]]:
         """The features that weighed most, each with its pull towards the likeliest class.

@@ -24,8 +24,8 @@ class Entries:
 
     starts: Ints
     names: Sequence[Any]
-    codes: Ints | None = None
-    values: Floats = NO_VALUES
+    codes: Ints | None
+    values: Floats
 
     def __len__(self) -> int:
         return len(self.starts) - 1

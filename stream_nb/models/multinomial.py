@@ -82,7 +82,8 @@ def _run(
                     joint[i, c] = -score if complement else joint[i, c] + score
         if actions[i] != PREDICT:
             c = targets[i]
-            if (amount := enter(tally, dials, actions[i], c, weights[i])) != 0:
+            amount = enter(tally, dials, actions[i], c, weights[i])
+            if amount != 0:
                 words = 0.0
                 for k in range(starts[i], starts[i + 1]):
                     row = ids[k] & mask

@@ -87,11 +87,12 @@ class WordCounter(NaiveBayes):
             if not self._counts.hashed and (actions == LEARN).any():
                 self._counts.start_hashing(len(self._tally))
                 self._recount()
-            if self._counts.hashed:
-                return batch.starts, batch.ids, NO_VALUES
-            return batch.starts, self._counts.find(batch.ids.tolist()), NO_VALUES
-        ids = self._counts.find_entries(batch, actions)
-        return None if ids is None else (batch.starts, ids, batch.values)
+            ids = batch.ids if self._counts.hashed else self._counts.find(batch.ids.tolist())
+            # Read-only or unaligned arrays, as in a stored state, would be compiled for anew.
+            starts = np.require(batch.starts, np.int64, "CAW")
+            return starts, np.require(ids, np.uint32, "CAW"), NO_VALUES
+        found = self._counts.find_entries(batch, actions)
+        return None if found is None else (batch.starts, found, batch.values)
 
     def _from_table(self, table: frames.Table) -> Entries | None:
         if (entries := table.nonzero()) is None:
