@@ -16,8 +16,14 @@ from stream_nb.examples import NO_CLASS, Floats, Ints
 from stream_nb.state import State
 
 _ARRAYS = (
-    *("traffic", "decisions", "recently_unsure"),
-    *("progress", "labels", "outcomes", "tallies", "confusions"),
+    "traffic",
+    "decisions",
+    "recently_unsure",
+    "progress",
+    "labels",
+    "outcomes",
+    "tallies",
+    "confusions",
 )
 _FADED_AWAY = 1e-10
 """A faded sum below this counts as 0: it may be no more than rounding left by an amendment."""
@@ -83,13 +89,26 @@ class Prequential:
         log_proba, decided = self._admit(served, actual)
         moments = self._spread(len(actual)) if arrivals is None else np.array(arrivals, np.float64)
         tally.record(
-            *(log_proba, decided, actual, np.maximum(delays, 0.0, dtype=np.float64), moments),
-            *(receipts, self.fading, self._progress, self._labels, self._outcomes, self._tallies),
-            *(self._tallies[FADED:].view(np.float64), self._confusions),
+            log_proba,
+            decided,
+            actual,
+            np.maximum(delays, 0.0, dtype=np.float64),
+            moments,
+            receipts,
+            self._tallies[FADED:].view(np.float64),
+            *self._books(),
         )
         scored = decided != NO_CLASS
         self.drifts.update((decided != actual)[scored], moments[scored])
         return receipts
+
+    def update(self, served: Served, actual: Ints) -> None:
+        """Observe events and score those that bring their label. The others have NO_CLASS."""
+        rows = np.flatnonzero(actual != NO_CLASS)
+        arrivals = self.events + rows + 1
+        self.observe(served)
+        labeled = Served._make(column[rows] for column in served)
+        self.score(labeled, actual[rows], np.zeros(len(rows)), arrivals=arrivals)
 
     def amend(
         self, served: Served, receipts: Records, old: Ints, new: Ints, positive: int = NO_CLASS
@@ -101,11 +120,9 @@ class Prequential:
         if not len(old):
             return
         changes = np.column_stack([old, new]).astype(np.int64)
-        tally.relabel(
-            *self._admit(served, changes),
-            *(changes, np.array(receipts, RECEIPT), self.fading, self._progress, self._labels),
-            *(self._outcomes, self._tallies, np.zeros(1, tally.OUTCOME), self._confusions),
-        )
+        log_proba, decided = self._admit(served, changes)
+        receipts, spare = np.array(receipts, RECEIPT), np.zeros(1, tally.OUTCOME)
+        tally.relabel(log_proba, decided, changes, receipts, spare, *self._books())
         self._progress["majority"] = self._labels.argmax()
 
     def measures(self, classes: Sequence[Any], positive: int = NO_CLASS) -> Measures:
@@ -116,12 +133,20 @@ class Prequential:
         traffic, unscored = self._traffic[0], int(self._progress["unscored"][0])
         scored = int(confusions[CUMULATIVE].sum())
         cumulative = formulas.horizon(
-            *(self._tallies[CUMULATIVE], confusions[CUMULATIVE], classes, positive),
+            self._tallies[CUMULATIVE],
+            confusions[CUMULATIVE],
+            classes,
+            positive,
             coverage=ratio(scored + unscored, self.events),
             unsure=ratio(traffic["unsure"], self.events),
         )
         return Measures(
-            *(tuple(classes), positive, self.events, scored, unscored, cumulative),
+            classes=tuple(classes),
+            positive=positive,
+            events=self.events,
+            scored=scored,
+            unscored=unscored,
+            cumulative=cumulative,
             window=self._windowed(classes, positive),
             faded=self._faded(confusions[FADED], classes, positive),
             counters=self._counters(confusions, positive),
@@ -160,6 +185,11 @@ class Prequential:
             self._decisions = _resized(self._decisions, classes)
             self._confusions = _resized(self._confusions, classes, axes=2)
         return np.array(served.log_proba, np.float32, order="C"), np.array(served.decided, np.int64)
+
+    def _books(self) -> tuple[float, Records, Ints, Records, Records, Floats]:
+        """The arguments with which both of the kernels that keep the sums end."""
+        sums = self._tallies, self._confusions
+        return self.fading, self._progress, self._labels, self._outcomes, *sums
 
     def _spread(self, count: int) -> Floats:
         previous = float(self._progress["arrival"][0])

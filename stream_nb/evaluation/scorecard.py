@@ -88,14 +88,5 @@ class Scorecard:
         ranked = np.column_stack([np.full(len(log_proba), np.nan), log_proba])
         decided = np.nan_to_num(ranked, nan=-np.inf).argmax(axis=1) - 1  # NO_CLASS if all are NaN.
         served = Served(log_proba, decided, np.zeros(len(decided), np.bool_))
-        actual = np.array(self._actual, np.int64)
-        labeled = np.flatnonzero(actual != NO_CLASS)
-        arrivals = self._prequential.events + labeled + 1
-        self._prequential.observe(served)
-        self._prequential.score(
-            Served(*(column[labeled] for column in served)),
-            actual[labeled],
-            np.zeros(len(labeled)),
-            arrivals=arrivals,
-        )
+        self._prequential.update(served, np.array(self._actual, np.int64))
         self._rows, self._actual = [], []

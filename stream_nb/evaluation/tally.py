@@ -150,12 +150,12 @@ def record(
     delays: Floats,
     arrivals: Floats,
     receipts: Records,
+    faded_sums: Floats,
     fading: float,
     progresses: Records,
     labels: Ints,
     window: Records,
     tallies: Records,
-    faded_sums: Floats,
     confusions: Floats,
 ) -> None:
     """Count first labels and write their receipts. `faded_sums` is a flat view of that tally."""
@@ -194,12 +194,12 @@ def relabel(
     decided: Ints,
     changes: Ints,
     receipts: Records,
+    spare: Records,
     fading: float,
     progresses: Records,
     labels: Ints,
     window: Records,
     tallies: Records,
-    spare: Records,
     confusions: Floats,
 ) -> None:
     """Move outcomes from one label to another, in place. Each row of `changes` is (old, new)."""
