@@ -10,7 +10,7 @@ and shape. Nothing in it is executed on reading.
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,6 +29,11 @@ VERSION = 1
 _MAGIC = b"SNB\x00"
 _HEAD = struct.Struct("<4sHI")
 _CHECKSUM_BYTES = 8
+
+
+def numbered(states: Iterable[State]) -> State:
+    """A list of states in the form of a dict, since arrays cannot be stored inside lists."""
+    return {str(number): state for number, state in enumerate(states)}
 
 
 def encode(state: State) -> bytes:

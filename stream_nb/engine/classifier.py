@@ -1,0 +1,100 @@
+"""A model behind its features: payloads in; probabilities and a note of what was learned out."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from stream_nb.engine import rows
+from stream_nb.engine.records import Message, Payload
+from stream_nb.examples import Examples, HashedRows
+from stream_nb.features import FEATURES_VERSION
+from stream_nb.features.mail import MailFeatures
+from stream_nb.features.text import TextFeatures
+from stream_nb.models.protocol import Lessons, Model, Trace
+from stream_nb.state import State
+
+
+class Classifier:
+    """Feeds a model text, mail or features. `features` are the parameters for the first two."""
+
+    def __init__(self, model: Model, features: Mapping[str, Any]) -> None:
+        self.model = model
+        self._features = dict(features)
+        self._text = TextFeatures(**features)
+        self._mail = MailFeatures(**features)
+
+    def refusals(self, messages: Sequence[Message]) -> dict[int, str]:
+        """Say which messages have a payload that the model cannot use, and why."""
+        tabular = [i for i, message in enumerate(messages) if type(message.payload) is dict]
+        refused = {}
+        if tabular:
+            examples: list[Any] = [messages[i].payload for i in tabular]
+            found = self.model.refusals(examples, np.ones(len(examples), np.bool_))
+            refused = {tabular[row]: reason for row, reason in found.items()}
+        if not self.model.takes_hashed and len(tabular) < len(messages):
+            for i, message in enumerate(messages):
+                if isinstance(message.payload, str | bytes):
+                    refused[i] = "this kind of model takes features, not text or mail"
+        return refused
+
+    def run(self, payloads: Sequence[Payload], lessons: Lessons, notes: list[State]) -> Trace:
+        """Test, then train, row by row. What `replay` needs is added to `notes`."""
+        traces, start = [], 0
+        for examples in self._examples(payloads):
+            part = Lessons(*(column[start : start + len(examples)] for column in lessons))
+            trace = self.model.run(examples, part)
+            if part.actions.any():
+                notes.append(self._note(examples, part, trace))
+            traces.append(trace)
+            start += len(examples)
+        if len(traces) == 1:
+            return traces[0]
+        traces.append(Trace(np.empty((0, len(self.model.classes))), np.empty(0)))
+        return Trace(*map(np.concatenate, zip(*traces, strict=True)))
+
+    def replay(self, note: State) -> None:
+        """Learn what `run` learned in another process."""
+        lessons = Lessons(*(note[name].copy() for name in Lessons._fields))
+        examples = note.get("features") or HashedRows(note["starts"].copy(), note["ids"].copy())
+        self.model.replay(examples, lessons, note["tuning"].copy())
+
+    def explain(self, payload: Payload, top: int) -> list[tuple[str, float]]:
+        if isinstance(payload, dict):
+            return self.model.explain_one(payload, top)
+        features = self._text if isinstance(payload, str) else self._mail
+        return self.model.explain_one(features.transform_one(payload), top)
+
+    def to_state(self) -> State:
+        """The model with its feature settings, as it is exported."""
+        features = {"version": FEATURES_VERSION, **self._features}
+        return {"model": self.model.to_state(), "features": features}
+
+    def _examples(self, payloads: Sequence[Any]) -> list[Examples]:
+        """The payloads as few batches as their shapes allow."""
+        shapes = set(map(type, payloads))
+        if shapes == {dict}:
+            return [payloads]
+        if shapes == {str}:
+            return [self._text.transform_batch(payloads)]
+        if shapes == {bytes}:
+            return [self._mail.transform_batch(payloads)]
+        if shapes == {str, bytes}:
+            texts = self._text.transform_batch([p for p in payloads if type(p) is str])
+            mails = self._mail.transform_batch([p for p in payloads if type(p) is bytes])
+            return [rows.interleave(texts, mails, [type(p) is bytes for p in payloads])]
+        runs = groupby(payloads, lambda payload: type(payload) is dict)
+        return [batch for _, run in runs for batch in self._examples(list(run))]
+
+    def _note(self, examples: Examples, lessons: Lessons, trace: Trace) -> State:
+        taught = np.flatnonzero(lessons.actions)
+        weights = trace.counted[taught]
+        note = {
+            **Lessons(lessons.actions[taught], lessons.targets[taught], weights)._asdict(),
+            "tuning": np.array(self.model.tuning()),
+        }
+        if isinstance(examples, HashedRows):
+            kept = rows.pick(examples, taught, weights > 0)
+            return {**note, "starts": kept.starts, "ids": kept.ids}
+        return {**note, "features": [examples[row] for row in taught.tolist()]}

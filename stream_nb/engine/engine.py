@@ -1,0 +1,209 @@
+"""The step.
+
+Invariants:
+- A bad record becomes a dead letter before it has touched any state.
+- No result depends on how the stream is cut into batches.
+- An engine that `apply`s the changes of another's steps has the same `snapshot`, bit for bit.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_nb.engine import handoff
+from stream_nb.engine.books import Books
+from stream_nb.engine.classifier import Classifier
+from stream_nb.engine.intake import Intake, admit
+from stream_nb.engine.labels import LabelGate
+from stream_nb.engine.ledger import MAX_BATCH, UNKNOWN
+from stream_nb.engine.letters import DeadLetter
+from stream_nb.engine.planner import Planner
+from stream_nb.engine.player import Player
+from stream_nb.engine.policy import Policy
+from stream_nb.engine.predictions import Predictions
+from stream_nb.engine.recent import Recent
+from stream_nb.engine.records import Message, Payload, Reason, Record
+from stream_nb.engine.waiting import Waiting
+from stream_nb.evaluation.measures import Measures
+from stream_nb.state import State, numbered
+
+
+class Limits(NamedTuple):
+    """The settings under `feedback`, with times in seconds and sizes in bytes."""
+
+    ledger_entries: int
+    ledger_age: float
+    waiting: int
+    patience: float
+    cache: int
+
+
+@dataclass
+class Result:
+    """What a step gives to be published."""
+
+    predictions: list[Predictions] = field(default_factory=list)
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    change: State | None = None
+    """For `Engine.apply`. It holds views: encode it before the next step."""
+    handoffs: list[bytes] = field(default_factory=list)
+    """From a scorer, for the learner."""
+
+
+class Engine:
+    """A classifier, its books and the feedback that waits."""
+
+    def __init__(
+        self, classifier: Classifier, books: Books, policy: Policy, limits: Limits, intake: Intake
+    ) -> None:
+        self.classifier, self.books, self.limits, self.intake = classifier, books, limits, intake
+        self.player = Player(classifier, books, policy)
+        self.waiting = Waiting()
+        self._policy = policy
+        self._recent = Recent(limits.cache)
+
+    def measures(self) -> Measures:
+        decider = self.player.decider
+        return self.books.measures.measures(decider.classes, decider.positive)
+
+    def step(self, records: Sequence[Record], now: float, settled: float | None = None) -> Result:
+        """Predict, learn and score. Times are in seconds since 1970.
+
+        `settled` is a time by which every event has been seen, if that is earlier than now:
+        feedback does not run out of patience while its event may be in a backlog.
+        """
+        result, ledger, counts = Result(), self.books.ledger, self.books.counts
+        gate = self._gate()
+        messages = self._admit(records, gate, result)
+        ledger.resize(self.limits.ledger_entries, len(self.player.decider.classes))
+        ledger.expire(now - self.limits.ledger_age)
+        batches = [
+            self._learn(messages[start : start + MAX_BATCH], gate, now, result)
+            for start in range(0, len(messages), MAX_BATCH)
+        ]
+        self._give_up((now if settled is None else settled) - self.limits.patience, result)
+        result.dead_letters = self.intake.with_values(result.dead_letters)
+        counts.update(letter.kind for letter in result.dead_letters)
+        if records or result.dead_letters:
+            result.change = {
+                "ledger": {"capacity": ledger.capacity, "first": ledger.first},
+                "topics": ledger.topics,
+                "batches": numbered(batches),
+                "waiting": self.waiting.take_change(),
+                "counts": dict(counts),
+            }
+        return result
+
+    def score(self, records: Sequence[Record]) -> Result:
+        """Predict, and leave the rest to the learner. Changes nothing."""
+        result = Result()
+        messages = self._admit(records, self._gate(), result)
+        predictions = self.player.judge([message for message in messages if message.digest])
+        verdicts = iter(predictions.verdicts())
+        rows = [handoff.to_row(m, next(verdicts) if m.digest else None) for m in messages]
+        counts = Counter(letter.kind for letter in result.dead_letters)
+        result.predictions, result.handoffs = [predictions], list(handoff.pack(rows, counts))
+        return result
+
+    def apply(self, change: State) -> None:
+        """Follow a step that the learner has made."""
+        ledger = self.books.ledger
+        ledger.resize(change["ledger"]["capacity"], len(self.player.decider.classes))
+        ledger.first, ledger.topics = change["ledger"]["first"], change["topics"]
+        for batch in change["batches"].values():
+            ledger.append(batch["arrivals"])
+            for entry in batch["rounds"].values():
+                self.player.replay(entry)
+        self.waiting.apply(change["waiting"])
+        self.books.counts.clear()
+        self.books.counts.update(change["counts"])
+
+    def snapshot(self) -> State:
+        """The whole state, as views: encode it before the next step."""
+        return {
+            **self.classifier.to_state(),
+            "books": self.books.to_state(len(self.player.decider.classes)),
+            "waiting": self.waiting.to_state(),
+        }
+
+    def _gate(self) -> LabelGate:
+        return LabelGate(self.player.decider.classes, self._policy.classes)
+
+    def _admit(
+        self, records: Sequence[Record], gate: LabelGate, result: Result
+    ) -> Sequence[Message]:
+        messages = self.intake.read(records, result.dead_letters, self.books.counts)
+        return admit(messages, self.classifier, gate, result.dead_letters)
+
+    def _learn(
+        self, messages: Sequence[Message], gate: LabelGate, now: float, result: Result
+    ) -> State:
+        ledger, counts = self.books.ledger, self.books.counts
+        upcoming = ledger.next
+        found, new, arrivals = ledger.enter(messages, now)
+        serials, payloads = found.tolist(), [event.payload for event in new]
+        self._recent.add(upcoming, payloads)
+        self._count(messages, new)
+        if self.waiting or not found.all():
+            messages, serials = self._reunite(messages, serials, now)
+        is_plain = len(new) == len(messages) and None not in payloads
+        originals = {} if is_plain else self._originals(messages, serials)
+        classes = self.player.decider.classes
+        planner = Planner(ledger, gate, classes, self._policy, result.dead_letters, counts)
+        entries = []
+        for plan in planner.rounds(messages, serials, upcoming, originals):
+            predictions, entry = self.player.play(plan)
+            result.predictions.append(predictions)
+            entries.append(entry)
+        return {"arrivals": arrivals, "rounds": numbered(entries)}
+
+    def _count(self, messages: Sequence[Message], new: Sequence[Message]) -> None:
+        unlabeled = [event.label for event in new].count(None)
+        feedback = 0 if len(new) == len(messages) else [m.digest for m in messages].count(0)
+        self.books.counts.update(
+            labeled=len(new) - unlabeled,
+            unlabeled=unlabeled,
+            repeat=len(messages) - len(new) - feedback,
+            feedback=feedback,
+        )
+
+    def _reunite(
+        self, messages: Sequence[Message], serials: Sequence[int], now: float
+    ) -> tuple[list[Message], list[int]]:
+        """Hold feedback that has no event yet, and put held feedback right behind its event."""
+        ordered, their_serials, awaited = [], [], self.waiting.keys
+        for message, serial in zip(messages, serials, strict=True):
+            if serial == UNKNOWN:
+                self.waiting.hold(message, now)
+                continue
+            ordered.append(message)
+            their_serials.append(serial)
+            if message.key in awaited or message.digest in awaited:
+                released = self.waiting.release(message)
+                ordered += released
+                their_serials += [serial] * len(released)
+        return ordered, their_serials
+
+    def _originals(self, messages: Sequence[Message], serials: Sequence[int]) -> dict[int, Payload]:
+        """The payloads, as they first came, of the events that these messages label."""
+        ledger = self.books.ledger
+        labeled = {s for m, s in zip(messages, serials, strict=True) if m.label is not None}
+        cached = {serial: self._recent.get(serial) for serial in labeled}
+        originals = {serial: payload for serial, payload in cached.items() if payload is not None}
+        missing = np.array([serial for serial in labeled if serial not in originals], np.int64)
+        places = ledger.places(missing)
+        again = self.intake.read_again(places)
+        digests = ledger.read("digest", missing).tolist()
+        for serial, place, digest in zip(missing.tolist(), places, digests, strict=True):
+            event = again.get(place)
+            if event and event.digest == digest and event.payload is not None:
+                originals[serial] = event.payload
+        return originals
+
+    def _give_up(self, before: float, result: Result) -> None:
+        for message in self.waiting.give_up(before, self.limits.waiting):
+            detail = f"no event with id {message.id!r} came, or it is too old for feedback"
+            result.dead_letters.append(DeadLetter(message.record, Reason.NO_EVENT, detail))

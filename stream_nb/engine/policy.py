@@ -1,0 +1,64 @@
+"""How probabilities become decisions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stream_nb.engine.labels import name_of
+from stream_nb.engine.records import Label
+from stream_nb.examples import NO_CLASS, Bools, Floats, Ints
+from stream_nb.models import risk
+from stream_nb.models.protocol import Lessons
+
+_POSITIVE_BY_DEFAULT = ("spam", "true", "1")
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The settings of the same names."""
+
+    classes: Sequence[Label] = ()
+    positive: Label | None = None
+    loss: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    unsure_cost: float | None = None
+    min_examples: int = 0
+    reasons: int = 0
+
+
+class Decider:
+    """A policy, worked out for one list of classes."""
+
+    def __init__(self, policy: Policy, classes: Sequence[Label]) -> None:
+        self.classes = tuple(classes)
+        self.names = [name_of(label) for label in classes]
+        self.positive = _positive(policy.positive, self.names)
+        self._costs = risk.cost_matrix(policy.loss, self.classes)
+        self._unsure_cost = policy.unsure_cost
+        self._min_examples = policy.min_examples if self.classes == tuple(policy.classes) else 0
+
+    def decide(self, log_proba: Floats, learned: Ints, lessons: Lessons) -> tuple[Ints, Bools]:
+        """Each row's class and whether it is unsure, given the examples learned before the rows.
+
+        While a class has too few examples, the decision is the one whose worst loss is least.
+        """
+        decided, unsure = risk.decide(log_proba, self._costs, self._unsure_cost)
+        if self._min_examples and len(learned) and self._may_be_early(learned, lessons):
+            steps = np.zeros(log_proba.shape, np.int64)
+            steps[np.arange(len(steps)), lessons.targets] = lessons.actions
+            fewest = (learned + steps.cumsum(axis=0) - steps).min(axis=1)
+            early = (fewest < self._min_examples) & (decided != NO_CLASS)
+            decided[early], unsure[early] = self._costs.max(axis=0).argmin(), True
+        return decided, unsure
+
+    def _may_be_early(self, learned: Ints, lessons: Lessons) -> bool:
+        return bool(learned.min() - np.count_nonzero(lessons.actions < 0) < self._min_examples)
+
+
+def _positive(chosen: Label | None, names: list[str]) -> int:
+    if len(names) != 2:
+        return NO_CLASS
+    if chosen is not None:
+        return names.index(name_of(chosen)) if name_of(chosen) in names else NO_CLASS
+    lowered = [name.lower() for name in names]
+    return next((lowered.index(n) for n in _POSITIVE_BY_DEFAULT if n in lowered), NO_CLASS)

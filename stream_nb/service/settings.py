@@ -1,0 +1,151 @@
+"""Every setting, with its default. docs/settings.md describes them."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+
+
+def _listed(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+Topics = Annotated[list[Topic], BeforeValidator(_listed)]
+Words = Annotated[list[str], BeforeValidator(_listed)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+Label = str | int | bool
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+
+class TopicSettings(Section):
+    """A topic that is not given is named `<name>.<its key>`."""
+
+    events: Topics = Field([], min_length=1)
+    labels: Topics = Field([], min_length=1)
+    predictions: Topic = ""
+    dead_letters: Topic = ""
+    journal: Topic = ""
+    handoff: Topic = ""
+    raw_mail: Topics = []
+    partitions: int = Field(4, ge=1)
+    replication_factor: int | None = Field(None, ge=1)
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys([*self.events, *self.labels, self.handoff]))
+
+
+class KafkaSettings(Section):
+    bootstrap_servers: Words = Field(["127.0.0.1:9092"], min_length=1)
+    client: Literal["kafka-python", "librdkafka"] = "kafka-python"
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    sasl_mechanism: str | None = None
+    sasl_username: str | None = None
+    sasl_password: SecretStr | None = None
+    ssl_cafile: str | None = None
+    ssl_certfile: str | None = None
+    ssl_keyfile: str | None = None
+    ssl_password: SecretStr | None = None
+    session_seconds: float = Field(8, gt=0)
+    timeout_seconds: float = Field(30, gt=0)
+    batch_records: int = Field(10_000, ge=1)
+    batch_milliseconds: float = Field(25, ge=0)
+    skip_lost_input: bool = False
+    options: dict[str, Any] = Field({}, repr=False)
+    consumer: dict[str, Any] = Field({}, repr=False)
+    producer: dict[str, Any] = Field({}, repr=False)
+
+
+class ModelSettings(Section):
+    kind: str = "discriminative"
+    params: dict[str, Any] = {}
+
+
+class FeatureSettings(Section):
+    """What is not given is on for the discriminative model, and off for the textbook ones."""
+
+    pairs: bool | None = None
+    grams: bool | None = None
+    binary: bool | None = None
+    seed: int = Field(0, ge=0, lt=2**61)
+
+
+class DecisionSettings(Section):
+    loss: dict[str, dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]]] = {
+        "ham": {"spam": 9},
+        "spam": {"ham": 1},
+    }
+    unsure_cost: float = Field(0.5, ge=0)
+    min_examples: int = Field(10, ge=0)
+    reasons: int = Field(0, ge=0, le=100)
+
+
+class FeedbackSettings(Section):
+    ledger_entries: int = Field(1_000_000, ge=1, le=100_000_000)
+    ledger_days: float = Field(30, gt=0)
+    waiting: int = Field(100_000, ge=0)
+    patience_seconds: float = Field(300, ge=0)
+    cache_megabytes: int = Field(64, ge=0)
+
+
+class EvaluationSettings(Section):
+    window: int = Field(1000, ge=1, le=1_000_000)
+    fading: float = Field(0.999, gt=0, le=1)
+
+
+class HttpSettings(Section):
+    host: str = "127.0.0.1"
+    port: Port = 8000
+
+
+class SpamdSettings(Section):
+    host: str = "127.0.0.1"
+    port: Port = 7833
+    tell_from: Words = ["127.0.0.0/8", "::1"]
+    max_megabytes: float = Field(64, gt=0)
+    idle_seconds: float = Field(30, gt=0)
+    connections: int = Field(256, ge=1)
+    backlog_megabytes: float = Field(64, gt=0)
+
+
+class LogSettings(Section):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["auto", "json", "text"] = "auto"
+
+
+class Settings(Section):
+    name: Topic = "stream-nb"
+    classes: Annotated[list[Label], BeforeValidator(_listed)] = Field(
+        ["ham", "spam"], max_length=256
+    )
+    positive: Label | None = None
+    topics: TopicSettings = Field(default_factory=TopicSettings.model_construct)
+    kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
+    model: ModelSettings = Field(default_factory=ModelSettings.model_construct)
+    features: FeatureSettings = Field(default_factory=FeatureSettings.model_construct)
+    decision: DecisionSettings = Field(default_factory=DecisionSettings.model_construct)
+    feedback: FeedbackSettings = Field(default_factory=FeedbackSettings.model_construct)
+    evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings.model_construct)
+    http: HttpSettings = Field(default_factory=HttpSettings.model_construct)
+    spamd: SpamdSettings = Field(default_factory=SpamdSettings.model_construct)
+    log: LogSettings = Field(default_factory=LogSettings.model_construct)
+
+    @model_validator(mode="after")
+    def _name_topics(self) -> Self:
+        topics = self.topics
+        topics.events = topics.events or [f"{self.name}.events"]
+        topics.labels = topics.labels or [f"{self.name}.labels"]
+        own = ("predictions", "dead_letters", "journal", "handoff")
+        for key in own:
+            setattr(topics, key, getattr(topics, key) or f"{self.name}.{key.replace('_', '-')}")
+        written = [getattr(topics, key) for key in own]
+        if len({*written}) < len(own) or {*written} & {*topics.events, *topics.labels}:
+            raise ValueError(f"topics.{', .'.join(own)} must each be a topic of its own")
+        if not {*topics.raw_mail} <= {*topics.events, *topics.labels}:
+            raise ValueError("topics.raw_mail may only name topics of topics.events or .labels")
+        if len({str(label).lower() for label in self.classes}) < len(self.classes):
+            raise ValueError("classes names a class twice")
+        return self

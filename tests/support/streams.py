@@ -1,0 +1,60 @@
+"""An engine with a log in memory, in place of Kafka."""
+
+import orjson
+
+from stream_nb import state
+from stream_nb.engine.records import Record, encode
+from stream_nb.service.loading import load_settings
+from stream_nb.service.wiring import build_engine
+
+
+def settings_with(**overrides):
+    """Settings from keywords such as `model__kind="mixed"`."""
+    environ = {
+        f"STREAM_NB_{key.upper()}": value
+        if isinstance(value, str)
+        else orjson.dumps(value).decode()
+        for key, value in overrides.items()
+    }
+    return load_settings(environ=environ)
+
+
+class Stream:
+    def __init__(self, **overrides):
+        defaults = {"model__kind": "multinomial", "feedback__ledger_entries": 1000}
+        self.settings = settings_with(**defaults | overrides)
+        self.engine = build_engine(self.settings)
+        self.engine.intake.recall = self.recall
+        self.log, self.gone, self.changes = [], set(), []
+        self.predictions, self.letters = [], []
+
+    def recall(self, places):
+        return {p: self.log[p[2]] for p in places if p[2] not in self.gone}
+
+    def records(self, *values, topic="events", timestamp=0, headers=None):
+        start = len(self.log)
+        for value in values:
+            value = encode(value) if isinstance(value, dict) else value
+            self.log.append(Record(topic, 0, len(self.log), timestamp, value, headers))
+        return self.log[start:]
+
+    def send(self, *values, now=0, settled=None, **how):
+        return self.take(self.engine.step(self.records(*values, **how), now, settled))
+
+    def take(self, result):
+        """Publish a result, and return its predictions."""
+        if result.change:
+            self.changes.append(state.encode(result.change))
+        self.letters += [orjson.loads(letter.encode(10**6)) for letter in result.dead_letters]
+        new = [orjson.loads(orjson.dumps(r)) for part in result.predictions for r in part.records()]
+        self.predictions += new
+        return new
+
+    @property
+    def examples(self):
+        model = self.engine.classifier.model
+        return {c: n for c, n in zip(model.classes, model.examples.tolist(), strict=True) if n}
+
+    @property
+    def reasons(self):
+        return [letter["reason"] for letter in self.letters]
