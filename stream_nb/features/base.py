@@ -59,7 +59,12 @@ class HashedFeatures(base.Transformer):
         """Put a document in the form that the tokeniser reads."""
 
     def _options(self) -> Options:
-        return Options(bool(self.pairs), bool(self.grams), bool(self.binary), self.seed % 2**61 * 4)
+        return Options(
+            bool(self.pairs),
+            bool(self.grams),
+            bool(self.binary),
+            self.seed * 0x9E3779B97F4A7C15 % 2**62,
+        )
 
     def _document(self, x: Any) -> Any:
         if isinstance(x, str | bytes) or not isinstance(x, Mapping):

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+import unicodedata
 from contextlib import suppress
 from encodings.aliases import aliases
 
@@ -20,6 +21,16 @@ _NOT_ASCII_BASED = ("iso2022", "hz", "utf_16", "utf-7")
 
 _DOUBLE_BYTE_RUN = re.compile(rb"[\xa1-\xfe]{4}")
 _ENCODED_WORD = re.compile(rb"=\?([\w.:*-]{1,40})\?([bBqQ])\?([^?\n]*)\?=(?:\s+(?==\?))?")
+_COMBINING = re.compile("[\u0300-\u036f\u1161-\u11c2\u3099\u309a]")
+_DECOMPOSED = re.compile(f".{_COMBINING.pattern}{{1,3}}")
+
+
+def encode(text: str) -> bytes:
+    """Return a text as valid UTF-8, with its letters and their accents joined."""
+    if not text.isascii() and _COMBINING.search(text):
+        # A letter at a time: on a long run of accents, normalising takes quadratic time.
+        text = _DECOMPOSED.sub(lambda found: unicodedata.normalize("NFC", found[0]), text)
+    return text.encode(errors="replace")
 
 
 def to_utf8(data: bytes, charset: bytes) -> bytes:
@@ -29,11 +40,11 @@ def to_utf8(data: bytes, charset: bytes) -> bytes:
         if data.isascii():
             return data
         with suppress(UnicodeError):  # Nothing else is valid UTF-8 by chance.
-            return data.decode().encode()
+            return encode(data.decode())
     # Western charsets are what software claims by default, so they count as no claim.
     codec = codec or ("gb18030" if _DOUBLE_BYTE_RUN.search(data) else "cp1252")
     try:
-        return data.decode(codec, "replace").encode(errors="replace")
+        return encode(data.decode(codec, "replace"))
     except (LookupError, RuntimeError):  # Not built into this Python, or a fault in the codec.
         return data.decode("latin-1").encode()
 

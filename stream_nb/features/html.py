@@ -10,10 +10,10 @@ from stream_nb.features.characters import BLANK, append, fold
 from stream_nb.jit import inline, kernel
 
 _OPEN, _CLOSE, _SLASH, _AMPERSAND, _BANG, _DASH, _HASH, _SEMICOLON, _EQUALS = b"<>/&!-#;="
-_QUOTE, _APOSTROPHE, _QUESTION, _BLANK = b"\"'? "
+_QUOTE, _APOSTROPHE, _QUESTION = b"\"'?"
 
 
-def _key(name: str) -> int:
+def name_key(name: str) -> int:
     """A name's first eight letters as one number, which kernels can compare."""
     return int.from_bytes(name[:8].encode())
 
@@ -21,18 +21,18 @@ def _key(name: str) -> int:
 # Any other tag, an invented one included, can stand inside a word without breaking it.
 _BREAKING = np.array(
     [
-        _key(name)
+        name_key(name)
         for name in "p br td tr div li th h1 h2 h3 h4 h5 h6 hr table ul ol dd dt pre center "
         "blockquote body title option form img section article header footer".split()
     ]
 )
-_STYLE, _SCRIPT = _key("style"), _key("script")
+_STYLE, _SCRIPT = name_key("style"), name_key("script")
 
 
 @cache
 def entity_table() -> Ints:
     """Two rows: the keys of the named characters, in order, and their code points."""
-    named = {_key(name[:-1]): ord(text[0]) for name, text in html5.items() if name[-1] == ";"}
+    named = {name_key(name[:-1]): ord(text[0]) for name, text in html5.items() if name[-1] == ";"}
     return np.array(sorted(named.items())).T.copy()
 
 
@@ -54,7 +54,7 @@ def read_html(
             at = _after_comment(data, at + 4, end)
         elif at + 1 < end and _starts_tag(data[at + 1]):
             closing = data[at + 1] == _SLASH
-            name = _tag_name(data, at + 1 + closing, end)
+            name = read_key(data, at + 1 + closing, end)
             at = _after_tag(data, at, end)
             if _breaks_words(name):
                 seen = append(glyphs, seen, BLANK)
@@ -92,7 +92,8 @@ def _breaks_words(name: int) -> bool:
 
 
 @kernel
-def _tag_name(data: Ints, at: int, end: int) -> int:
+def read_key(data: Ints, at: int, end: int) -> int:
+    """The `name_key` of the name at a place, in lower case."""
     key = 0
     for byte in data[at : min(end, at + 8)]:
         if not (_is_letter(byte) or _is_digit(byte)):
@@ -125,7 +126,7 @@ def _after_comment(data: Ints, at: int, end: int) -> int:
 @kernel
 def _closing_tag(data: Ints, at: int, end: int, name: int) -> int:
     while at + 1 < end:
-        if data[at] == _OPEN and data[at + 1] == _SLASH and _tag_name(data, at + 2, end) == name:
+        if data[at] == _OPEN and data[at + 1] == _SLASH and read_key(data, at + 2, end) == name:
             return at
         at += 1
     return end

@@ -1,10 +1,10 @@
 """Features of plain text."""
 
-import unicodedata
 from typing import Any
 
 from stream_nb.errors import BadExampleError
 from stream_nb.features.base import HashedFeatures
+from stream_nb.features.charsets import encode
 from stream_nb.features.sections import TEXT
 
 
@@ -21,7 +21,7 @@ class TextFeatures(HashedFeatures):
 
     def _sections(self, document: Any) -> bytes:
         if isinstance(document, str):
-            return TEXT + unicodedata.normalize("NFC", document).encode(errors="replace")
+            return TEXT + encode(document)
         if document is None:
             return b""
         raise BadExampleError(f"TextFeatures takes a str, not {type(document).__name__}")

@@ -1,35 +1,54 @@
 """Which features each section of a text or message gives, over a whole batch in one call."""
 
-from typing import NamedTuple
+import math
+import re
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from stream_nb.examples import HashedRows, Ints
 from stream_nb.features import sections
-from stream_nb.features.characters import BLANK, fold, glyph_table, spell
-from stream_nb.features.html import entity_table, read_html
+from stream_nb.features.characters import (
+    BLANK,
+    LETTER,
+    PUNCTUATION,
+    append,
+    fold,
+    glyph_table,
+    spell,
+)
+from stream_nb.features.html import entity_table, name_key, read_html, read_key
 from stream_nb.features.tokens import (
     FIELD,
     GRAM,
     HOST,
+    LENGTH,
+    Sink,
     add_grams,
     add_hosts,
+    add_one,
     add_words,
     digest,
-    emit,
     keep_distinct,
+    mix,
 )
 from stream_nb.jit import inline, kernel
 
-# Words and hosts are read throughout. The costlier features stop after so many characters.
-TEXT_PAIRS, TEXT_GRAMS = 3000, 1500
-FIELD_GRAMS = 100
+# In characters. A text's words, pairs and hosts have no limit, so no preamble can hide them.
+OPENING_GRAMS, CLOSING_GRAMS = 700, 400
+FIELD_WORDS, FIELD_GRAMS = 300, 50
 MARKUP_WORDS = 1500
 
 _HEADER, _HTML, _END = ord(sections.HEADER), ord(sections.HTML), ord(sections.END)
+_SECTION = re.compile(b"[%b-%b][^%b-%b]*" % ((sections.HEADER, sections.END) * 2))
 _LINE_FEED, _COLON, _SPACE, _TAB = b"\n: \t"
-_MARKUP_SALT = 1
-_IDS_PER_BYTE = 4
+_SUBJECT = name_key("subject")
+_MARKUP_SALT, _FIELD_SALT = 1, 2
+_IDS_PER_BYTE, _GLYPHS_PER_BYTE = 8, 4
+_NO_NOTES = np.empty((0, 4), np.int64)
+
+Source: TypeAlias = tuple[Ints, Ints, Ints]
+"""The bytes of a batch, the glyph table and the entity table."""
 
 
 class Options(NamedTuple):
@@ -41,101 +60,158 @@ class Options(NamedTuple):
     seed: int
 
 
+Style: TypeAlias = tuple[bool, bool, int]
+"""Whether to add pairs, whether to add grams, and the seed."""
+
+
 def tokenise(data: bytes, rows: int, options: Options) -> HashedRows:
     """Hash the features of rows in the form that `sections` describes."""
-    starts, ids, _ = _run(data, rows, options, _NO_NOTES)
-    return HashedRows(starts, ids)
+    starts = np.zeros(rows + 1, np.int64)
+    style = options.pairs, options.grams, options.seed
+    return HashedRows(starts, _tokenise(_source(data), style, options.binary, starts, _NO_NOTES))
 
 
 def name_features(row: bytes, options: Options) -> dict[int, str]:
     """Spell out each feature of one row."""
-    notes = np.empty((_IDS_PER_BYTE * len(row), 4), np.int64)
-    _, ids, glyphs = _run(row, 1, options._replace(binary=False), notes)
-    fields: dict[int, str] = {}
     names: dict[int, str] = {}
-    for feature, (form, salt, start, end) in zip(ids.tolist(), notes[: len(ids)].tolist()):
-        text = spell(glyphs[start:end])
-        if form == FIELD:
-            fields[salt] = f"{text.lower()}:"
-            text = ""
-        text = f"[{text}]" if form == GRAM else text.lower()
-        prefix = "url:" if form == HOST else "html:" if salt == options.seed + 1 else ""
-        names.setdefault(feature, fields.get(salt, prefix) + text)
+    prefixes = {options.seed + _MARKUP_SALT: "html:", options.seed + _FIELD_SALT: "header:"}
+    source, style = _source(row), (options.pairs, options.grams, options.seed)
+    for section in _SECTION.finditer(row, endpos=len(row) - 1):
+        size = len(section[0])
+        glyphs = np.empty(_GLYPHS_PER_BYTE * size, np.uint32)
+        ids = np.empty(_IDS_PER_BYTE * size, np.uint32)
+        notes = np.empty((len(ids), 4), np.int64)
+        count = _add_section(source, *section.span(), style, glyphs, (ids, notes), 0)
+        distinct = np.sort(np.unique(ids[:count], return_index=True)[1])
+        for feature, note in zip(ids[distinct].tolist(), notes[distinct].tolist(), strict=True):
+            names[feature] = _name(glyphs, prefixes, *note)
     return names
 
 
-_NO_NOTES = np.empty((0, 4), np.int64)
+def _name(
+    glyphs: Ints, prefixes: dict[int, str], form: int, salt: int, start: int, end: int
+) -> str:
+    if form == LENGTH:
+        return f"length:{math.ceil(2 ** (int(2 * math.log2(end - start)) / 2))}+"
+    text = spell(glyphs[start:end])
+    if form == FIELD:
+        return prefixes.setdefault(salt, f"{text.lower()}:")
+    if form == HOST:
+        return f"url:{text.lower()}"
+    return prefixes.get(salt, "") + (f"[{text}]" if form == GRAM else text.lower())
 
 
-def _run(data: bytes, rows: int, options: Options, notes: Ints) -> tuple[Ints, Ints, Ints]:
-    starts = np.empty(rows + 1, np.int64)
-    ids = np.empty(_IDS_PER_BYTE * len(data), np.uint32)
-    glyphs = np.empty(2 * len(data) + 4, np.uint32)
-    array = np.frombuffer(data, np.uint8)
-    count = _tokenise(array, glyph_table(), entity_table(), *options, glyphs, starts, ids, notes)
-    return starts, ids[:count], glyphs
+def _source(data: bytes) -> Source:
+    return np.frombuffer(data, np.uint8), glyph_table(), entity_table()
 
 
 @kernel
-def _tokenise(data, table, entities, pairs, grams, binary, seed, glyphs, starts, ids, notes):
-    seen = np.empty(16, np.uint32)
-    at = count = row = starts[0] = 0
-    used = 0
-    while at < len(data):
-        marker = data[at]
-        at = start = at + 1
-        if marker == _END:
-            if binary:
-                while len(seen) < 4 * (count - starts[row]):
-                    seen = np.empty(4 * len(seen), np.uint32)
-                count = keep_distinct(ids, starts[row], count, seen)
-            row += 1
-            starts[row] = count
-            used = 0
-            continue
-        while data[np.uint64(at)] < _HEADER:
-            at += 1
-        glyphs[used] = BLANK
-        first = used + 1
-        if marker == _HEADER:
-            used = first
-            while start < at:
-                start += 1
-                colon = start
-                while colon < at and data[colon] != _COLON and data[colon] != _LINE_FEED:
-                    colon += 1
-                stop = colon
-                while stop < at and (data[stop] != _LINE_FEED or data[stop + 1] in (_SPACE, _TAB)):
-                    stop += 1
-                salt = seed
-                first = used
-                if colon < at and data[colon] == _COLON:
-                    used = fold(data, start, colon, table, glyphs, first)
-                    salt = digest(glyphs, first, used, seed + 2)
-                    count = emit(ids, notes, count, salt, (FIELD, salt, first, used))
-                    start = colon + 1
-                glyphs[used] = BLANK
-                first = used + 1
-                used = fold(data, start, stop, table, glyphs, first)
-                count = add_words(glyphs, first, used, salt, used * pairs, ids, notes, count)
-                if grams:
-                    end = min(used, first + FIELD_GRAMS)
-                    count = add_grams(glyphs, first - 1, end, salt, ids, notes, count)
-                start = stop
-            continue
-        if marker == _HTML:
-            markup = first + at - start + 1
-            glyphs[markup - 1] = BLANK
-            end, used = read_html(data, start, at, table, entities, glyphs, first, markup)
-            stop = min(used, markup + MARKUP_WORDS)
-            count = add_words(glyphs, markup, stop, seed + 1, stop * pairs, ids, notes, count)
-            count = add_hosts(glyphs, markup, used, seed, ids, notes, count)
-        else:
-            end = used = fold(data, start, at, table, glyphs, first)
-        count = add_words(glyphs, first, end, seed, (first + TEXT_PAIRS) * pairs, ids, notes, count)
-        count = add_hosts(glyphs, first, end, seed, ids, notes, count)
-        if grams:
-            count = add_grams(
-                glyphs, first - 1, min(end, first + TEXT_GRAMS), seed, ids, notes, count
-            )
+def _tokenise(source: Source, style: Style, binary: bool, starts: Ints, notes: Ints) -> Ints:
+    data = source[0]
+    ids = np.empty(len(data), np.uint32)
+    glyphs, seen = np.empty(0, np.uint32), np.empty(0, np.uint32)
+    at = count = np.int64(0)
+    for row in range(1, len(starts)):
+        while data[at] != _END:
+            start, at = at, at + 1
+            while data[np.uint64(at)] < _HEADER:
+                at += 1
+            ids = _with_room(ids, count, _IDS_PER_BYTE * (at - start))
+            glyphs = _with_room(glyphs, np.int64(0), _GLYPHS_PER_BYTE * (at - start))
+            count = _add_section(source, start, at, style, glyphs, (ids, notes), count)
+        if binary:
+            seen = _with_room(seen, np.int64(0), 8 * (count - starts[row - 1]) + 16)
+            count = keep_distinct(ids, starts[row - 1], count, seen)
+        starts[row], at = count, at + 1
+    return ids[:count]
+
+
+@kernel
+def _with_room(array: Ints, used: int, more: int) -> Ints:
+    if used + more <= len(array):
+        return array
+    larger = np.empty(max(used + more, 2 * len(array)), np.uint32)
+    for k in range(used):
+        larger[k] = array[k]
+    return larger
+
+
+@kernel
+def _add_section(
+    source: Source, start: int, end: int, style: Style, glyphs: Ints, sink: Sink, count: int
+) -> int:
+    data, table, entities = source
+    pairs, _, seed = style
+    first = np.int64(1)
+    glyphs[0] = BLANK
+    if data[start] == _HEADER:
+        return _add_header(source, start + 1, end, style, glyphs, sink, count)
+    if data[start] == _HTML:
+        markup = end - start + 2
+        glyphs[markup - 1] = BLANK
+        last, stop = read_html(data, start + 1, end, table, entities, glyphs, first, markup)
+        count = add_hosts(glyphs, markup, stop, seed, sink, count)
+        stop, salt = min(stop, markup + MARKUP_WORDS), seed + _MARKUP_SALT
+        count = add_words(glyphs, markup, stop, salt, pairs, np.int64(LETTER), sink, count)
+    else:
+        last = fold(data, start + 1, end, table, glyphs, first)
+    return _add_text(glyphs, first - 1, append(glyphs, last, BLANK), style, sink, count)
+
+
+@kernel
+def _add_text(glyphs: Ints, start: int, end: int, style: Style, sink: Sink, count: int) -> int:
+    """Add the features of a text that has a blank at either end."""
+    pairs, grams, seed = style
+    count = add_words(
+        glyphs, start, end, seed, pairs, PUNCTUATION if grams else LETTER, sink, count
+    )
+    count = add_hosts(glyphs, start, end, seed, sink, count)
+    if grams:
+        middle = min(end, start + OPENING_GRAMS)
+        count = add_grams(glyphs, start, middle, seed, sink, count)
+        count = add_grams(
+            glyphs, max(middle - 3, end - CLOSING_GRAMS, start), end, seed, sink, count
+        )
+        length = mix(seed, int(2 * math.log2(end - start)))
+        count = add_one(length, np.int64(LENGTH), start, end, sink, count)
     return count
+
+
+@kernel
+def _add_header(
+    source: Source, at: int, end: int, style: Style, glyphs: Ints, sink: Sink, count: int
+) -> int:
+    """Add each field's name, and its words under that name. A subject is read as text too."""
+    data, table, _ = source
+    pairs, grams, seed = style
+    last = np.int64(1)
+    while at < end:
+        colon, stop = _field(data, at + 1, end)
+        name = last
+        blank = fold(data, at + 1, colon, table, glyphs, name)
+        salt = digest(glyphs, name, blank, seed + _FIELD_SALT)
+        count = add_one(salt, np.int64(FIELD), name, blank, sink, count)
+        glyphs[blank] = BLANK
+        last = append(glyphs, fold(data, colon + 1, stop, table, glyphs, blank + 1), BLANK)
+        words_end = min(last, blank + FIELD_WORDS)
+        count = add_words(glyphs, blank, words_end, salt, pairs, np.int64(LETTER), sink, count)
+        is_subject = colon - at == 8 and read_key(data, at + 1, colon) == _SUBJECT
+        if is_subject:
+            count = _add_text(glyphs, blank, last, style, sink, count)
+        if grams:
+            grams_end = min(last, blank + FIELD_GRAMS * (1 + is_subject))
+            count = add_grams(glyphs, blank, grams_end, seed + _FIELD_SALT, sink, count)
+        at = stop
+    return count
+
+
+@inline
+def _field(data: Ints, start: int, end: int) -> tuple[int, int]:
+    """Where a field's colon is, and where the field stops. A line without one is all value."""
+    colon = start
+    while colon < end and data[colon] != _COLON and data[colon] != _LINE_FEED:
+        colon += 1
+    stop = colon
+    while stop < end and (data[np.uint64(stop)] != _LINE_FEED or data[stop + 1] in (_SPACE, _TAB)):
+        stop += 1
+    return colon if colon < stop else start - 1, stop

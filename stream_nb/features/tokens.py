@@ -1,23 +1,20 @@
 """The features of a run of glyphs: words, pairs of words, hosts and 4-grams, each as a hash.
 
-Every function appends to `ids` from `count` on, and returns the new count. Where `notes` has rows,
-row i receives what is needed to spell `ids[i]`: its form, its salt, and where its glyphs lie.
+Every `add_` function appends to a `Sink` from `count` on, and returns the new count.
 """
+
+from typing import TypeAlias
 
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.characters import (
-    BLANK,
-    CODE,
-    IDEOGRAPH,
-    KIND_SHIFT,
-    LETTER,
-    PUNCTUATION,
-)
+from stream_nb.features.characters import CODE, IDEOGRAPH, KIND_SHIFT, LETTER, PUNCTUATION
 from stream_nb.jit import inline, kernel
 
-WORD, PAIR, GRAM, HOST, FIELD = range(5)
+Sink: TypeAlias = tuple[Ints, Ints]
+"""Ids, and notes on them. If the notes have rows, each gets its id's form, salt, start and end."""
+
+WORD, PAIR, GRAM, HOST, FIELD, LENGTH = range(6)
 """The forms of a feature."""
 
 _ODD = 0x2545F4914F6CDD1D
@@ -27,17 +24,29 @@ _MAX_HOST = 255
 
 @inline
 def mix(state: int, value: int) -> int:
-    """One step of the hash. Signed arithmetic wraps around in compiled code."""
+    """One step of the hash. Integers wrap around in compiled code."""
     state = (state ^ value) * _ODD
-    return state ^ state >> 32 & 0xFFFFFFFF
+    return state ^ (state >> 32 & 0xFFFFFFFF)
 
 
 @inline
-def emit(ids: Ints, notes: Ints, count: int, state: int, note: tuple[int, int, int, int]) -> int:
-    """Finish a hash and append it. An id is never 0."""
-    ids[np.uint64(count)] = max((state + note[0]) * _ODD >> 32 & 0xFFFFFFFF, 1)
+def _finish(state: int, form: int) -> int:
+    """The id of a hash, which is never 0."""
+    return max((state + form) * _ODD >> 32 & 0xFFFFFFFF, 1)
+
+
+@inline
+def _note(notes: Ints, count: int, form: int, salt: int, start: int, end: int) -> None:
+    notes[count, 0], notes[count, 1], notes[count, 2], notes[count, 3] = form, salt, start, end
+
+
+@kernel
+def add_one(state: int, form: int, start: int, end: int, sink: Sink, count: int) -> int:
+    """Add a feature whose hash is known."""
+    ids, notes = sink
+    ids[count] = _finish(state, form)
     if len(notes):
-        notes[count, 0], notes[count, 1], notes[count, 2], notes[count, 3] = note
+        _note(notes, count, form, state, start, end)
     return count + 1
 
 
@@ -51,57 +60,60 @@ def digest(glyphs: Ints, start: int, end: int, salt: int) -> int:
 
 @kernel
 def add_words(
-    glyphs: Ints, at: int, end: int, salt: int, pairs_end: int, ids: Ints, notes: Ints, count: int
+    glyphs: Ints, at: int, end: int, salt: int, pairs: bool, least_kind: int, sink: Sink, count: int
 ) -> int:
-    """Add each word, and up to `pairs_end` each pair. Neighbouring ideographs always pair."""
-    previous = previous_start = 0
-    ideograph_end = -1
+    """Add each word and, with `pairs`, each two in a row. Neighbouring ideographs always pair."""
+    ids, notes = sink
+    previous = previous_start = ideograph_end = -1
     while at < end:
         start, glyph = at, glyphs[np.uint64(at)]
         kind = glyph >> KIND_SHIFT
         at += 1
-        if kind < LETTER:
+        if kind < least_kind:
             continue
-        word = (salt ^ glyph & CODE) * _ODD
+        word = (salt ^ (glyph & CODE)) * _ODD
         while kind == LETTER and at < end and glyphs[np.uint64(at)] >> KIND_SHIFT == LETTER:
-            word = (word ^ glyphs[np.uint64(at)] & CODE) * _ODD
+            word = (word ^ (glyphs[np.uint64(at)] & CODE)) * _ODD
             at += 1
         word = mix(word, word >> 32)
-        count = emit(ids, notes, count, word, (WORD, salt, start, at))
-        if previous_start and (start < pairs_end or (kind == IDEOGRAPH and start == ideograph_end)):
-            pair = mix(previous * 3, word)
-            count = emit(ids, notes, count, pair, (PAIR, salt, previous_start, at))
+        ids[np.uint64(count)] = _finish(word, WORD)
+        if len(notes):
+            _note(notes, count, WORD, salt, start, at)
+        count += 1
+        if (pairs and previous_start >= 0) or (kind == IDEOGRAPH and start == ideograph_end):
+            ids[np.uint64(count)] = _finish(mix(previous * 3, word), PAIR)
+            if len(notes):
+                _note(notes, count, PAIR, salt, previous_start, at)
+            count += 1
         previous, previous_start = word, start
-        if kind == IDEOGRAPH:
-            ideograph_end = at
+        ideograph_end = at if kind == IDEOGRAPH else -1
     return count
 
 
 @kernel
-def add_grams(
-    glyphs: Ints, start: int, end: int, salt: int, ids: Ints, notes: Ints, count: int
-) -> int:
+def add_grams(glyphs: Ints, start: int, end: int, salt: int, sink: Sink, count: int) -> int:
     """Add every four glyphs in a row, with their case, punctuation and blanks."""
-    for at in range(start, end - 3):
-        here = np.uint64(at)
-        first = np.int64(glyphs[here]) << 32 | glyphs[here + np.uint64(1)]
-        second = np.int64(glyphs[here + np.uint64(2)]) << 32 | glyphs[here + np.uint64(3)]
-        count = emit(ids, notes, count, mix(mix(salt, first), second), (GRAM, salt, at, at + 4))
-    return count
+    ids, notes = sink
+    grams = max(end - 3 - start, 0)
+    run, out = glyphs[start:], ids[count:]
+    for k in range(grams):
+        state = mix(salt, np.int64(run[k]) << 32 | run[k + 1])
+        out[k] = _finish(mix(state, np.int64(run[k + 2]) << 32 | run[k + 3]), GRAM)
+    for k in range(grams if len(notes) else 0):
+        _note(notes, count + k, GRAM, salt, start + k, start + k + 4)
+    return count + grams
 
 
 @kernel
-def add_hosts(
-    glyphs: Ints, start: int, end: int, salt: int, ids: Ints, notes: Ints, count: int
-) -> int:
+def add_hosts(glyphs: Ints, start: int, end: int, salt: int, sink: Sink, count: int) -> int:
     """Add the host of each link, and its last two labels."""
     for at in range(start + 3, end):
         if glyphs[np.uint64(at - 3)] == _COLON and glyphs[at - 2] == glyphs[at - 1] == _SLASH:
             host, domain, stop = _host(glyphs, at, min(end, at + _MAX_HOST))
-            for first in range(host, domain + 1, max(domain - host, 1)):
-                if first < stop:
-                    state = digest(glyphs, first, stop, salt)
-                    count = emit(ids, notes, count, state, (HOST, salt, first, stop))
+            if host < stop:
+                count = add_one(digest(glyphs, host, stop, salt), HOST, host, stop, sink, count)
+            if host < domain:
+                count = add_one(digest(glyphs, domain, stop, salt), HOST, domain, stop, sink, count)
     return count
 
 
@@ -109,7 +121,7 @@ def add_hosts(
 def _host(glyphs: Ints, at: int, end: int) -> tuple[int, int, int]:
     """Where a link's host starts, where its last two labels start, and where it stops."""
     host = domain = label = stop = at
-    while at < end and glyphs[at] != BLANK:
+    while at < end:
         glyph = glyphs[at]
         at += 1
         if glyph == _AT:  # What came before was a user name, posing as the host.
