@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stream_nb.sources.options import Format, Options
+from stream_nb.sources.options import UTF8, Format, Options
 
 
 def _option(name: str, metavar: str | None, text: str) -> Any:
@@ -44,6 +44,9 @@ CategoryColumns = Annotated[
 DropColumns = Annotated[
     list[str] | None, _option("--drop", "COLUMN", "Leave this column out. Repeatable.")
 ]
+Separator = Annotated[
+    str | None, _option("--separator", "CHARACTER", "Default: tab, semicolon, comma or bar.")
+]
 HasHeader = Annotated[
     bool | None, _option("--header/--no-header", None, "Whether the first row names the columns.")
 ]
@@ -63,9 +66,10 @@ def _gather(
     text_columns: TextColumns = None,
     category_columns: CategoryColumns = None,
     drop_columns: DropColumns = None,
+    separator: Separator = None,
     header: HasHeader = None,
     decimal_comma: DecimalComma = None,
-    encoding: Encoding = Options().encoding,
+    encoding: Encoding = UTF8,
     file_format: FileFormat = None,
 ) -> Options:
     return Options(
@@ -75,9 +79,10 @@ def _gather(
         text_columns=tuple(text_columns or ()),
         category_columns=tuple(category_columns or ()),
         drop_columns=tuple(drop_columns or ()),
+        separator="\t" if separator == "\\t" else separator,
         header=header,
         decimal_comma=decimal_comma,
-        encoding=encoding,
+        encoding=UTF8 if encoding.lower() in ("utf-8", "utf8") else encoding,
         format=file_format,
     )
 

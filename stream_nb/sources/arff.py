@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from stream_nb.errors import UserError
-from stream_nb.sources.columns import MISSING, CellError, Converter, Numbers, by_value, word
+from stream_nb.sources.columns import MISSING, CellError, Converter, Numbers, by_value, word, words
 from stream_nb.sources.options import Options
 from stream_nb.sources.roles import Header
 from stream_nb.sources.streams import Stream, problem
@@ -17,6 +17,7 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNO
 _VALUE = re.compile(rf"\s*+(?:({_QUOTED})\s*|(?!['\"])([^,%]*))(,|%.*|$)")
 _SPARSE_VALUE = re.compile(rf"\s*+(\d{{1,9}})\s+({_QUOTED}|[^,]*+)\s*(?:,|$)")
 _NOT_PLAIN = re.compile(r"""['"%{]""")
+_SIMPLY_QUOTED = re.compile(r"""(?:(?:'[^',\\]*+'|[^',"%]*+)(?:,|$))*+""")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -60,12 +61,12 @@ def _attribute(line: str) -> _Attribute:
         raise ValueError("expected @attribute NAME TYPE, or @data. Start a comment with %.")
     name, kind = _unquote(found[1]), found[2]
     if kind.startswith("{") and "}" in kind:
-        values = _dense(kind[1 : kind.rindex("}")])
+        values = [value.strip() for value in _dense(kind[1 : kind.rindex("}")])]
         return _Attribute(name, _nominal(frozenset(values)), values[0])
     if kind.lower().startswith(("numeric", "real", "integer")):
         return _Attribute(name, Numbers(decimal_comma=False), "0")
     if kind.lower().startswith("date"):
-        return _Attribute(name, by_value(word))
+        return _Attribute(name, words)
     if kind.lower().startswith("string"):
         return _Attribute(name, None)
     raise ValueError(f"cannot read the type {kind[:40]!r}. Use numeric, string, date or {{a,b}}.")
@@ -73,7 +74,7 @@ def _attribute(line: str) -> _Attribute:
 
 def _nominal(values: frozenset[str]) -> Converter:
     def value(cell: str) -> str | None:
-        if cell not in values and cell.strip() not in values and cell.strip() not in MISSING:
+        if cell.strip() not in values and cell.strip() not in MISSING:
             raise CellError(cell, "is not declared. Correct it, or add it to the @attribute line.")
         return word(cell)
 
@@ -110,6 +111,8 @@ def _row(line: str, zeros: list[str]) -> list[str]:
 def _dense(line: str) -> list[str]:
     if not _NOT_PLAIN.search(line):
         return line.split(",")
+    if _SIMPLY_QUOTED.fullmatch(line):
+        return line.replace("'", "").split(",")
     values, position = [], 0
     while found := _VALUE.match(line, position):
         values.append(_unquote(found[1]) if found[1] else found[2].strip())

@@ -1,18 +1,27 @@
 """The kinds of column. Each turns a run of cells into values, with None for a missing one."""
 
-import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 from stream_nb.sources.labels import parse_label
-from stream_nb.sources.numbers import NOT_AVAILABLE, is_number, parse_number, shows_decimal_comma
+from stream_nb.sources.numbers import (
+    NOT_AVAILABLE,
+    is_number,
+    parse_number,
+    parse_plain,
+    shows_decimal_comma,
+)
 
 Cells: TypeAlias = Sequence[str]
 Converter: TypeAlias = Callable[[Cells], Sequence[Any]]
+Warn: TypeAlias = Callable[[str], None]
+"""Tells the user something about one column. `{column}` in the message stands for its name."""
 
 MISSING = ("", "?")
+_NO_LABEL = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 _CODE = re.compile(r"0\d+")
 # Scripts that put no spaces between words: Thai, kana and Han. Two characters make about a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d]+")
@@ -42,6 +51,9 @@ def word(cell: str) -> str | None:
     return None if cell in MISSING else cell
 
 
+words = by_value(word)
+
+
 def moment(cell: str) -> float:
     """A cell of the time column."""
     cell = cell.strip()
@@ -56,29 +68,68 @@ def moment(cell: str) -> float:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
-class Labels:
-    """Reads one file's label cells, and stops at a class that is spelled in two ways."""
+class _Spellings:
+    """Notices words that differ only in case, in width or by a full stop."""
 
     _REMEMBERED = 10_000
 
-    def __init__(self, any_spelling: bool) -> None:
-        self._any_spelling = any_spelling
-        self._spellings: dict[str, str] = {}
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def other(self, text: str) -> str | None:
+        key = unicodedata.normalize("NFKC", text[:100]).casefold().rstrip(".")
+        if len(self._first) < self._REMEMBERED and len(text) <= 100:
+            self._first.setdefault(key, text)
+        first = self._first.get(key, text)
+        return None if first == text else first
+
+
+def literal_label(cell: str) -> str | int | bool | None:
+    """A label cell, taken at its word."""
+    text = word(cell)
+    return None if text is None else parse_label(text)
+
+
+class Labels:
+    """One file's label cells. A slip here would make up a class, so it stops the reading."""
+
+    def __init__(self, warn: Warn) -> None:
+        self._warn = warn
+        self._spellings = _Spellings()
 
     def __call__(self, cell: str) -> str | int | bool | None:
-        text = word(cell)
-        label = None if text is None else parse_label(text)
-        if isinstance(label, str) and not self._any_spelling:
-            first = self._spellings.get(label.casefold(), label)
-            if first != label:
-                raise CellError(
-                    cell,
-                    f"was spelled {first!r} before. Spell it one way or, if these are two "
-                    "classes, add --category {column}.",
-                )
-            if len(self._spellings) < self._REMEMBERED:
-                self._spellings[label.casefold()] = label
+        label = literal_label(cell)
+        if not isinstance(label, str):
+            return label
+        if label.lower() in _NO_LABEL:
+            self._warn(
+                f"has {label!r}, read as no label. If it is a class, add --category {{column}}."
+            )
+            return None
+        if other := self._spellings.other(label):
+            raise CellError(
+                cell,
+                f"was spelled {other!r} before. Spell it one way or, if these are two classes, "
+                "add --category {column}.",
+            )
         return label
+
+
+class Categories:
+    """Cells of a column that was found to hold categories."""
+
+    def __init__(self, warn: Warn) -> None:
+        self._warn = warn
+        self._spellings = _Spellings()
+
+    def __call__(self, cell: str) -> str | None:
+        text = word(cell)
+        if text and (other := self._spellings.other(text)):
+            self._warn(
+                f"has both {other!r} and {text!r}, read as two categories. "
+                "If they are one, spell it one way."
+            )
+        return text
 
 
 class Numbers:
@@ -91,15 +142,7 @@ class Numbers:
     def __call__(self, cells: Cells) -> Sequence[float | None]:
         if self._decimal_comma is None:
             self._decimal_comma = decimal_mark(cells)
-        if not self._decimal_comma:
-            try:
-                numbers = list(map(float, cells))
-            except ValueError:
-                pass
-            else:
-                if math.isfinite(sum(numbers)):
-                    return numbers
-        return self._one_by_one(cells)
+        return parse_plain(cells, bool(self._decimal_comma)) or self._one_by_one(cells)
 
     def _number(self, cell: str) -> float | None:
         text = cell.strip()
@@ -135,38 +178,52 @@ def holds_numbers(cells: Cells) -> bool | None:
     A few words among many different numbers are slips, which `Numbers` reports. Among a few
     numbers (1, 2, 3, more) they show a category, and so do leading zeros.
     """
+    if parse_plain(cells, decimal_comma=False):
+        return True
     values = {text for cell in set(cells) if (text := cell.strip()).lower() not in NOT_AVAILABLE}
     if not values:
         return None
     if any(map(_CODE.fullmatch, values)):
         return False
     numbers = {value for value in values if is_number(value)}
-    words = len(values) - len(numbers)
+    others = len(values) - len(numbers)
     measured = len(numbers) >= 10 or any("." in value or "," in value for value in numbers)
-    return not words or (measured and words * 4 <= len(numbers))
+    return not others or (measured and others * 4 <= len(numbers))
 
 
-def holds_text(cells: Cells, words: float) -> bool:
-    """Whether a column is free text: varied, and at least `words` long on average."""
+def holds_text(cells: Cells, length: float) -> bool:
+    """Whether a column is free text: varied, and at least `length` words long on average."""
     filled = [cell for cell in cells if word(cell)]
     if not filled:
         return False
-    length = sum(len(_WORD.findall(cell[:1000])) for cell in filled) / len(filled)
-    return length >= words and (len(set(filled)) * 2 > len(filled) or length >= 2 * words)
+    mean = sum(len(_WORD.findall(cell[:1000])) for cell in filled) / len(filled)
+    return mean >= length and (len(set(filled)) * 2 > len(filled) or mean >= 2 * length)
 
 
 class Inferred:
     """A column that is numbers or categories, as the first of its cells that are filled show."""
 
-    def __init__(self, decimal_comma: Callable[[Cells], bool | None]) -> None:
+    def __init__(self, decimal_comma: Callable[[Cells], bool | None], warn: Warn) -> None:
         self._decimal_comma = decimal_comma
+        self._warn = warn
         self._convert: Converter | None = None
 
     def __call__(self, cells: Cells) -> Sequence[Any]:
         if self._convert is None:
-            numeric = holds_numbers(cells)
-            if numeric is None and not any(map(word, cells)):
+            if not any(map(word, cells)):
                 return [None] * len(cells)
-            numeric = numeric is not False
-            self._convert = Numbers(self._decimal_comma(cells)) if numeric else by_value(word)
+            self._convert = self._choose(cells)
         return self._convert(cells)
+
+    def _choose(self, cells: Cells) -> Converter:
+        if holds_numbers(cells) is not False:
+            return Numbers(self._decimal_comma(cells))
+        filled = list(filter(None, map(word, cells)))
+        odd = {text for text in set(filled) if not is_number(text) or _CODE.fullmatch(text)}
+        slips = [text for text in filled if text in odd]
+        if len(slips) * 2 <= len(filled):
+            self._warn(
+                f"has {slips[0][:60]!r} among numbers, so it is read as categories. "
+                "Correct that cell, or confirm with --category {column}."
+            )
+        return by_value(Categories(self._warn))

@@ -1,36 +1,55 @@
 """Files that are one message or text each, or an mbox of them."""
 
+import codecs
 import logging
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
-from stream_nb.sources.mail import split_mbox
-from stream_nb.sources.streams import Event, Stream, reporting
+from stream_nb.errors import UserError
+from stream_nb.features.identity import identity
+from stream_nb.sources.mail import is_mbox, is_message, split_mbox
+from stream_nb.sources.streams import UTF16_MARKS, Event, Stream
 
 log = logging.getLogger(__name__)
 
 
-def content(path: Path) -> bytes:
-    """The whole of a file, decompressed."""
-    with reporting(str(path)), path.open("rb") as file:
-        return Stream(str(path), file).whole()
-
-
-def message(raw: bytes) -> Event:
-    """A message, under the id that a later report of it will have."""
-    from stream_nb.features.identity import identity
-
-    return {"id": identity(raw), "mail": raw}
+def message(stream: Stream) -> Event:
+    """The one message in a file, under the id that a later report of it will have."""
+    if stream.head.startswith(UTF16_MARKS):
+        raise UserError(f"{stream.name} is in UTF-16, which mail never is. Save it as UTF-8.")
+    raw = stream.whole().removeprefix(codecs.BOM_UTF8)
+    return _event(raw.lstrip() if raw[:1].isspace() and is_message(raw) else raw)
 
 
 def mbox(stream: Stream) -> Iterator[Event]:
     """Each message of an mbox."""
-    return map(message, split_mbox(stream.name, iter(partial(stream.body.read1, 1 << 16), b"")))
+    if not (is_mbox(stream.head) or is_message(stream.head)):
+        raise UserError(
+            f"{stream.name} does not start with a From line and a mail header, as an mbox does. "
+            "Export it again, or name its kind with --format."
+        )
+    return map(_event, split_mbox(stream.name, iter(partial(stream.body.read1, 1 << 16), b"")))
 
 
-def text(name: str, raw: bytes, encoding: str) -> Event:
-    """A plain text. Corpora have stray bytes, which cost a word at most, so they stop nothing."""
-    from stream_nb.features.identity import identity
+def _event(raw: bytes) -> Event:
+    return {"id": identity(raw), "mail": raw}
 
-    return {"id": identity(raw), "text": raw.decode(encoding, "replace")}
+
+class Texts:
+    """Reads plain texts. Corpora have stray bytes, which cost a word each, so those only warn."""
+
+    def __init__(self, encoding: str) -> None:
+        self._encoding = encoding
+        self._warned = False
+
+    def __call__(self, stream: Stream) -> Event:
+        raw = stream.whole()
+        text = raw.decode(self._encoding, "replace")
+        if "\ufffd" in text and not self._warned:
+            self._warned = True
+            log.warning(
+                "%s has characters that could not be decoded, and so may other files. "
+                "To keep them, name the encoding, as in --encoding cp1252.",
+                stream.name,
+            )
+        return {"id": identity(raw), "text": text}

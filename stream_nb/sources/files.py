@@ -3,7 +3,7 @@
 import codecs
 import hashlib
 import io
-import os
+import logging
 import shutil
 import sys
 import tempfile
@@ -22,7 +22,9 @@ from stream_nb.sources.delimited import read_delimited
 from stream_nb.sources.formats import format_of
 from stream_nb.sources.index import Index
 from stream_nb.sources.options import Format, Options
-from stream_nb.sources.streams import Record, Stream, printable, reporting
+from stream_nb.sources.streams import UTF16_MARKS, Record, Stream, opened, printable, reporting
+
+log = logging.getLogger(__name__)
 
 STDIN = "-"
 
@@ -39,9 +41,8 @@ class File:
         self._spent = False
         self.size: int | None = None
         if self._path and self._path.is_file():
-            with self._path.open("rb") as file:
-                self.size = os.fstat(file.fileno()).st_size
-                stream = Stream(self._name, file)
+            self.size = self._path.stat().st_size
+            with opened(path) as stream:
                 if format_of(stream, options) is Format.INDEX:
                     self._index = Index(self._path.parent, stream, options.encoding)
                     self.size = self._index.size
@@ -70,8 +71,13 @@ class File:
             else:
                 self._file = cast(io.BufferedIOBase, sys.stdin.buffer)
             stream = Stream(self._name, self._file)
-            if stream.head.removeprefix(codecs.BOM_UTF8).strip():
-                yield from self._records(stream, stack)
+            blank = not stream.head.removeprefix(codecs.BOM_UTF8).strip() and stream.is_short
+            records = iter(()) if blank else self._records(stream, stack)
+            if (first := next(records, None)) is None:
+                log.warning("%s holds no records.", self._name)
+                return
+            yield first
+            yield from records
 
     def _records(self, stream: Stream, stack: ExitStack) -> Iterator[Record]:
         options = self._options
@@ -81,9 +87,9 @@ class File:
             case Format.MBOX:
                 return documents.mbox(stream)
             case Format.EML:
-                return iter([documents.message(stream.whole())])
+                return iter([documents.message(stream)])
             case Format.TEXT:
-                return iter([documents.text(stream.name, stream.whole(), options.encoding)])
+                return iter([documents.Texts(options.encoding)(stream)])
             case Format.INDEX:
                 return iter(Index(Path(), stream, options.encoding))
             case kind:
@@ -106,12 +112,12 @@ class File:
 
 def _digest(file: io.BufferedReader) -> str:
     file.seek(0)
-    return hashlib.file_digest(file, cast(Any, xxhash.xxh3_64)).hexdigest()
+    return str(hashlib.file_digest(file, cast(Any, xxhash.xxh3_64)).hexdigest())
 
 
 def _json_lines(stream: Stream, encoding: str) -> Iterator[bytes]:
     """UTF-8 passes through unchecked: a line with bad bytes is the engine's to dead-letter."""
-    wide = stream.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    wide = stream.head.startswith(UTF16_MARKS)
     lines: Iterator[bytes] = stream.body
     if wide or not codecs.lookup(encoding).name.startswith("utf-8"):
         lines = map(str.encode, chain.from_iterable(stream.lines(encoding)))

@@ -13,7 +13,7 @@ from stream_nb.sources.formats import format_by_name
 from stream_nb.sources.labels import parse_label
 from stream_nb.sources.mail import is_mbox, is_message
 from stream_nb.sources.options import Format, Options
-from stream_nb.sources.streams import Event, Stream, printable, reporting
+from stream_nb.sources.streams import Event, opened, printable
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class Folder:
     """The files of a folder, all read as mail or all as text, since one model is to learn them."""
 
     def __init__(self, folder: Path, options: Options) -> None:
-        self._encoding = options.encoding
+        self._text = documents.Texts(options.encoding)
         self._files = _files(folder)
         if not self._files and not _is_maildir(folder):
             raise UserError(f"{folder} holds no files. Name a folder of messages or texts.")
@@ -44,8 +44,8 @@ class Folder:
         sample = self._files[:: len(self._files) // _SAMPLED_FILES + 1]
         votes = 0
         for path, _ in sample:
-            with Path(path).open("rb") as file:
-                head = Stream(path, file).head
+            with opened(path) as stream:
+                head = stream.head
             votes += is_message(head) or is_mbox(head) or format_by_name(path) is Format.EML
         return votes * 2 >= len(sample)
 
@@ -59,14 +59,13 @@ class Folder:
                 yield event
 
     def _events(self, path: Path) -> Iterator[Event]:
-        with reporting(str(path)), path.open("rb") as file:
-            stream = Stream(str(path), file)
+        with opened(path) as stream:
             if not self._mail:
-                yield documents.text(stream.name, stream.whole(), self._encoding)
+                yield self._text(stream)
             elif is_mbox(stream.head) and not self._maildir and path.suffix != ".eml":
                 yield from documents.mbox(stream)
             else:
-                yield documents.message(stream.whole())
+                yield documents.message(stream)
 
 
 def data_files(folder: Path) -> list[str]:
@@ -78,7 +77,7 @@ def data_files(folder: Path) -> list[str]:
     data = [path for path in files if format_by_name(path) in kinds]
     if folders or len(data) * 2 < len(files):
         return []
-    _leave_out([path for path in files if path not in set(data)], "a table or JSON Lines")
+    _leave_out(sorted(set(files) - set(data)), "a table or JSON Lines")
     return data
 
 

@@ -19,7 +19,7 @@ class Genre:
 
 SLOTS = {
     "name": _choices("Ada|Bilal|Chen|Dana|Emil|Farah|Gus|Hana|Ivo|Jorge|Kim|Lena|Mateo|Noor|Zoe"),
-    "day": _choices("Monday|Tuesday|Wednesday|Thursday|Friday|Saturday|tomorrow|next week"),
+    "day": _choices("Monday|Tuesday|Wednesday|Thursday|Friday|Saturday|Sunday"),
     "paper": _choices("budget|roadmap|contract|invoice|slide deck|test plan|forecast|report"),
     "project": _choices("billing|search|onboarding|migration|warehouse|mobile|audit|hiring"),
     "outing": _choices("lunch|dinner|a picnic|the concert|a hike|coffee|the match|a film"),

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from stream_nb.sources.documents import content
 from stream_nb.sources.labels import parse_label
-from stream_nb.sources.streams import Event, Stream, problem
+from stream_nb.sources.streams import Event, Stream, opened, problem
 
 
 class Index:
@@ -38,8 +37,6 @@ class Index:
         for done, line in enumerate(self._lines):
             self.fraction = done / len(self._lines)
             label, listed = line.split(maxsplit=1)
-            yield {
-                "id": listed,
-                "mail": content(self._folder / listed),
-                "label": parse_label(label),
-            }
+            with opened(self._folder / listed) as stream:
+                mail = stream.whole()
+            yield {"id": listed, "mail": mail, "label": parse_label(label)}

@@ -8,14 +8,16 @@ from stream_nb.sources.streams import MAX_RECORD, too_large
 _FIELD = rb"[A-Za-z][!-9;-~]*:"
 _STARTS_WITH_FIELD = re.compile(_FIELD)
 _KNOWN_FIELD = re.compile(
-    rb"^(?:from|to|subject|date|received|return-path|message-id|mime-version|content-type):",
+    rb"^(?:from|to|subject|received|return-path|message-id|mime-version|content-type):",
     re.IGNORECASE | re.MULTILINE,
 )
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-# Prose also starts with "From ". A separator has a sender, then a date with a time or nothing.
-_FROM_LINE = rb"From (?:[^\r\n]{1,300} \d\d?:\d\d[^\r\n]{0,100}|\S+ *)\r?\n"
-_SEPARATOR = re.compile(rb"\n" + _FROM_LINE + rb"(?=>?" + _FIELD + rb"|>From )")
-_FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*" + _FROM_LINE + rb"(?=>?" + _FIELD + rb"|>From )")
+_BEFORE_FIELD = rb"\r?\n(?=>?" + _FIELD + rb"|>From )"
+_FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*From [^\r\n]*" + _BEFORE_FIELD)
+# Prose starts with "From " too. A separator goes on with a sender and a date, or a bare sender.
+_DATED = rb".{1,300} (?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .{6}|\d{4}-\d\d-).{0,20}\d:\d\d.{0,100}"
+_BARE = rb"(?:[^\s@]{1,300}@\S{1,300}|MAILER-DAEMON|-)? {0,9}"
+_SEPARATOR = re.compile(rb"\nFrom (?:" + _DATED + rb"|" + _BARE + rb")" + _BEFORE_FIELD)
 _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
 _LONGEST_SEPARATOR = 2000
 

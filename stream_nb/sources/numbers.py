@@ -2,13 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import orjson
 
 NOT_AVAILABLE = frozenset(
     {"", "?", "-", "–", "—", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
 )
 """What stands for a missing value among numbers, in lower case."""
 
+_PLAIN = re.compile(r"-?\d{1,99}(?:\.\d+)?")
+_TO_JSON = {False: str.maketrans("\n,", ",x"), True: str.maketrans("\n,.", ",.x")}
 _CURRENCY = r"(?:[$€£¥₹] ?)?"
 _SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2212": "-", "’": "'"})
 
@@ -30,6 +34,8 @@ def parse_number(text: str, decimal_comma: bool) -> float | None:
     >>> parse_number("1.234,5", decimal_comma=True), parse_number("12%", decimal_comma=False)
     (1234.5, 0.12)
     """
+    if not decimal_comma and _PLAIN.fullmatch(text):
+        return float(text)
     found = _PATTERNS[decimal_comma].fullmatch(text.translate(_SPACES))
     if not found:
         return None
@@ -38,6 +44,18 @@ def parse_number(text: str, decimal_comma: bool) -> float | None:
     if unit == "%":
         number /= 100
     return number if math.isfinite(number) else None
+
+
+def parse_plain(texts: Sequence[str], decimal_comma: bool) -> list[float] | None:
+    """All of `texts` at once, if each is a bare number. orjson is twice as fast as `float`."""
+    try:
+        numbers = orjson.loads("[" + "\n".join(texts).translate(_TO_JSON[decimal_comma]) + "]")
+    except orjson.JSONDecodeError:
+        return None
+    types = set(map(type, numbers))
+    if len(numbers) != len(texts) or not types <= {int, float}:
+        return None
+    return list(map(float, numbers) if int in types else numbers)
 
 
 def is_number(text: str) -> bool:

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from stream_nb.errors import UserError
+
+UTF8 = "utf-8-sig"
+
 
 class Format(StrEnum):
     """The kinds of file."""
@@ -32,7 +36,18 @@ class Options:
     drop_columns: tuple[str, ...] = ()
     need_labels: bool = True
     """Refuse a table that has no label column. Turn it off where the file's labels are not used."""
+    separator: str | None = None
     header: bool | None = None
     decimal_comma: bool | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str = UTF8
     format: Format | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise UserError(f"{self.separator!r} cannot part columns. Name one character.")
+        try:
+            b"a".decode(self.encoding, "ignore")
+        except (LookupError, ValueError):
+            raise UserError(
+                f"There is no encoding {self.encoding!r}. Try utf-8, utf-16, cp1252 or gb18030."
+            ) from None

@@ -57,12 +57,6 @@ class Reading:
 
 def read(paths: Sequence[str], options: Options = Options()) -> Reading:  # noqa: B008
     """Open files and folders, or stdin for `-`. A path that cannot be read is reported at once."""
-    try:
-        b"a".decode(options.encoding, "ignore")
-    except LookupError:
-        raise UserError(
-            f"There is no encoding {options.encoding!r}. Try utf-8, utf-16, cp1252 or gb18030."
-        ) from None
     return Reading([source for path in paths for source in _sources(str(path), options)])
 
 

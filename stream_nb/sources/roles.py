@@ -96,8 +96,8 @@ class Header:
         if not options.need_labels:
             return None
         raise UserError(
-            f"{self.source} has no column called label or class. "
-            f"Name one of {self._list(self._all())} with --label-column."
+            f"{self.source} has no column called label or class. Name one of "
+            f"{self._list(self._all())}, as in --label-column {self.argument(len(self.names) - 1)}."
         )
 
     def _without_row_names(
@@ -116,9 +116,12 @@ class Header:
         return [i for i in columns if i not in out]
 
     def _is_text(self, column: int, cells: Cells, alone: bool) -> bool:
-        if self._folded[column] in _TEXT_NAMES and (alone or holds_text(cells, words=1.5)):
-            return not holds_numbers(cells)
-        return holds_text(cells[:200], words=1.5 if alone else 5)
+        named = self._folded[column] in _TEXT_NAMES
+        if alone:
+            return not holds_numbers(cells) if named else holds_text(cells[:200], length=1.5)
+        # An occasional remark beside other columns is not what the table is about.
+        usual = sum(map(bool, cells)) * 2 > len(cells)
+        return usual and holds_text(cells[:200], length=1.5 if named else 5)
 
     def _all(self) -> range:
         return range(len(self.names))

@@ -1,6 +1,7 @@
 """The bytes of a file or pipe: decompressed, bounded, and with their beginning open to view."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -9,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from stream_nb.errors import UserError
@@ -18,6 +20,8 @@ Record: TypeAlias = Event | bytes
 
 MAX_RECORD = 128 << 20
 """The most bytes in one line or message."""
+
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _CHUNK = 1 << 16
 _HEAD = 1 << 18
@@ -95,10 +99,15 @@ class Stream:
             self.head += file.read(_HEAD)
         self.body = io.BufferedReader(_Replay(self.name, self.head, file), _CHUNK)
 
+    @property
+    def is_short(self) -> bool:
+        """Whether the head ends at the end of a line, rather than wherever its room ran out."""
+        return len(self.head) < _HEAD
+
     def head_lines(self, encoding: str) -> list[str]:
         """The head's whole lines, good enough for telling a layout."""
         lines = io.StringIO(self.head.decode(encoding, "replace"), newline="").readlines()
-        return lines[:-1] or lines if len(self.head) >= _HEAD else lines
+        return lines if self.is_short else lines[:-1] or lines
 
     def lines(self, encoding: str) -> Iterator[list[str]]:
         """The content as text, some lines at a time."""
@@ -133,3 +142,10 @@ class Stream:
             if len(content) > MAX_RECORD:
                 raise too_large(self.name)
         return bytes(content)
+
+
+@contextmanager
+def opened(path: str | Path) -> Iterator[Stream]:
+    """The stream of a file."""
+    with reporting(str(path)), Path(path).open("rb") as file:
+        yield Stream(str(path), file)

@@ -64,10 +64,10 @@ class _Writer:
     ) -> bytes:
         """A message in one of its class's `own` genres, with asides from both classes'."""
         genre = self._genre(own)
-        sentences = [self._say(genre.sentences) for _ in range(self._random.randint(2, 6))]
-        sentences.append(self._say(self._genre(own).sentences))
+        sentences = self._random.sample(genre.sentences, self._random.randint(2, 5))
+        sentences.append(self._pick(self._genre(own).sentences))
         if self._random.random() < 0.2:
-            sentences.append(self._say(self._genre(other).sentences))
+            sentences.append(self._pick(self._genre(other).sentences))
         self._random.shuffle(sentences)
         sender = self._say(genre.senders).lower()
         domain = sender.partition("@")[2]
@@ -80,7 +80,7 @@ class _Writer:
             f"Message-ID: <{id_}@{domain}>\n"
             "MIME-Version: 1.0\n"
         )
-        lines = [f"Hello {self['name']},", *dict.fromkeys(sentences)]
+        lines = [line.format_map(self) for line in ("Hello {name},", *dict.fromkeys(sentences))]
         return (header + self._body(lines, domain, genre.html)).replace("\n", "\r\n").encode()
 
     def _body(self, lines: list[str], domain: str, html_share: float) -> str:

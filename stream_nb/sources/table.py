@@ -1,8 +1,10 @@
 """From a table's rows to events. Cells are converted a block at a time, column by column."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, count, repeat
 from typing import Any
 
@@ -12,6 +14,8 @@ from stream_nb.sources.columns import CellError, Cells, Converter, by_value
 from stream_nb.sources.options import Options
 from stream_nb.sources.roles import Header
 from stream_nb.sources.streams import Event, problem
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,23 +52,38 @@ def events(table: Table, options: Options, prefix: str) -> Iterator[Event]:
 class _Rows:
     def __init__(self, table: Table, options: Options, sample: list[Cells], prefix: str) -> None:
         self._header = table.header
+        self._declared = table.declared
         self._options = options
         self._prefix = prefix
         self._numbers = count(1)
+        self._warned: set[int] = set()
         self._roles = roles = table.header.roles(options, sample, table.declared)
-        self._names = [table.header.names[i] for i in roles.features]
-        for name, times in Counter(self._names).items():
+        self._marks = {columns.decimal_mark(sample[i][:200]) for i in roles.features} - {None}
+        self._features = {table.header.names[i]: (i, self._feature(i)) for i in roles.features}
+        for name, times in Counter(table.header.names[i] for i in roles.features).items():
             if times > 1:
                 raise UserError(f"{table.header.source} has two columns {name!r}. Rename one.")
-        self._marks = {columns.decimal_mark(sample[i][:200]) for i in roles.features} - {None}
-        self._converters: dict[int, Converter] = {
-            **{i: columns.Inferred(self._decimal_comma) for i in roles.features},
-            **table.declared,
-            **dict.fromkeys([*roles.text, *roles.categories], by_value(columns.word)),
-        }
-        any_spelling = roles.label in roles.categories or roles.label in table.declared
-        self._labels = by_value(columns.Labels(any_spelling))
-        self._label_is_declared = roles.label in table.declared
+        self._fields: dict[str, tuple[int, Converter]] = {}
+        if roles.label is not None:
+            self._fields["label"] = roles.label, self._label(roles.label)
+        if roles.id is not None:
+            self._fields["id"] = roles.id, columns.words
+        if roles.time is not None:
+            self._fields["time"] = roles.time, by_value(columns.moment)
+
+    def _feature(self, column: int) -> Converter:
+        if column in self._roles.categories:
+            return columns.words
+        inferred = columns.Inferred(self._decimal_comma, partial(self._warn, column))
+        return self._declared.get(column, inferred)
+
+    def _label(self, column: int) -> Converter:
+        literal = by_value(columns.literal_label)
+        if column in self._roles.categories:
+            return literal
+        if check := self._declared.get(column):
+            return lambda cells: check(cells) and literal(cells)
+        return by_value(columns.Labels(partial(self._warn, column)))
 
     def _decimal_comma(self, cells: Cells) -> bool | None:
         """The user's word, else the column's own evidence, else that of the other columns."""
@@ -73,52 +92,53 @@ class _Rows:
         return next((answer for answer in answers if answer is not None), None)
 
     def events(self, block: Block) -> list[Event]:
-        cells = list(zip(*block.rows, strict=True))
-
-        def values(column: int, convert: Converter | None = None) -> Sequence[Any]:
-            try:
-                return (convert or self._converters[column])(cells[column])
-            except CellError as error:
-                line = block.line(cells[column].index(error.cell))
-                raise self._explain(error, column, line) from None
-
-        roles, prefix = self._roles, self._prefix
-        if roles.text:
-            key, payloads = "text", _texts([values(i) for i in roles.text])
+        values = partial(self._values, block, list(zip(*block.rows, strict=True)))
+        payloads: Sequence[object]
+        if self._roles.text:
+            texts = zip(*(values(i, columns.words) for i in self._roles.text), strict=True)
+            key, payloads = "text", ["\n".join(filter(None, parts)) for parts in texts]
         else:
-            key, payloads = "features", _features(self._names, [values(i) for i in roles.features])
+            features = {name: values(*how) for name, how in self._features.items()}
+            key, payloads = "features", _by_row(features, len(block.rows))
+        prefix = self._prefix
         events = [
             {"id": f"{prefix}{number}", key: payload}
             for payload, number in zip(payloads, self._numbers, strict=False)
         ]
-        if roles.label is not None:
-            if self._label_is_declared:
-                values(roles.label)
-            _add(events, "label", values(roles.label, self._labels))
-        if roles.id is not None:
-            _add(events, "id", values(roles.id, by_value(columns.word)))
-        if roles.time is not None:
-            _add(events, "time", values(roles.time, by_value(columns.moment)))
+        for name, how in self._fields.items():
+            _add(events, name, values(*how))
         return events
 
-    def _explain(self, error: CellError, column: int, line: int) -> UserError:
-        message = error.message.replace("{column}", self._header.argument(column))
-        cell = f"{error.cell[:60]!r} in column {self._header.names[column]!r}"
-        return problem(self._header.source, line, f"{cell} {message}")
+    def _values(
+        self, block: Block, cells: list[Cells], column: int, convert: Converter
+    ) -> Sequence[Any]:
+        try:
+            return convert(cells[column])
+        except CellError as error:
+            line = block.line(cells[column].index(error.cell))
+            message = f"{error.cell[:60]!r} in {self._about(column, error.message)}"
+            raise problem(self._header.source, line, message) from None
+
+    def _warn(self, column: int, message: str) -> None:
+        if column not in self._warned:
+            self._warned.add(column)
+            log.warning("%s: %s", self._header.source, self._about(column, message))
+
+    def _about(self, column: int, message: str) -> str:
+        message = message.replace("{column}", self._header.argument(column))
+        return f"column {self._header.names[column]!r} {message}"
 
 
-def _texts(values: list[Sequence[str | None]]) -> Iterator[Any]:
-    return ("\n".join(filter(None, parts)) for parts in zip(*values, strict=True))
-
-
-def _features(names: list[str], values: list[Sequence[Any]]) -> Iterator[Any]:
-    rows = list(map(dict, map(zip, repeat(names), zip(*values, strict=True))))
-    for name, column in zip(names, values, strict=True):
-        if None in column:
-            for row in rows:
-                if row[name] is None:
-                    del row[name]
-    return iter(rows)
+def _by_row(features: Mapping[str, Sequence[Any]], size: int) -> list[dict[str, Any]]:
+    # Copying a dict that has its keys is quicker than growing one.
+    rows = list(map(dict.copy, repeat(dict.fromkeys(features), size)))
+    for name, values in features.items():
+        for row, value in zip(rows, values, strict=True):
+            if value is None:
+                del row[name]
+            else:
+                row[name] = value
+    return rows
 
 
 def _add(events: list[Event], key: str, values: Sequence[Any]) -> None:
