@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from stream_nb.features.mail import MailFeatures as MailFeatures
     from stream_nb.features.text import TextFeatures as TextFeatures
     from stream_nb.models.aode import AODE as AODE
-    from stream_nb.models.aode import SPODE as SPODE
+    from stream_nb.models.bayesnet import SPODE as SPODE
     from stream_nb.models.bayesnet import BayesNet as BayesNet
     from stream_nb.models.bernoulli import BernoulliNB as BernoulliNB
     from stream_nb.models.discriminative import DiscriminativeNB as DiscriminativeNB
@@ -24,7 +24,7 @@ _HOMES = {
     "MailFeatures": "features.mail",
     "TextFeatures": "features.text",
     "AODE": "models.aode",
-    "SPODE": "models.aode",
+    "SPODE": "models.bayesnet",
     "TAN": "models.tan",
     "BayesNet": "models.bayesnet",
     "BernoulliNB": "models.bernoulli",

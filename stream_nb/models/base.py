@@ -5,15 +5,13 @@ import math
 import os
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from stream_nb import state
-from stream_nb.errors import BadExampleError, StateError, UserError
+from stream_nb.errors import BadExampleError
 from stream_nb.examples import NO_CLASS, Example, Floats, HashedRows, Ints
-from stream_nb.models import checks, frames
+from stream_nb.models import checks, files, frames
 from stream_nb.models.core import UNSCORED, Core
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import CLOCK, EXAMPLES, UNIT, normalise
@@ -198,24 +196,9 @@ class NaiveBayes(Core):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, which is replaced only once the new one is whole."""
-        try:
-            data = state.encode({"model": self.to_state()})
-        except TypeError as error:
-            raise UserError(
-                f"the model cannot be saved ({error}): name features by strings or integers"
-            ) from error
-        path = Path(path).resolve()
-        draft = path.with_name(f"{path.name}.{os.getpid()}.part")
-        try:
-            draft.write_bytes(data)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        files.write(path, {"model": self.to_state()})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model that `save` or `stream-nb model export` wrote."""
-        stored = state.decode(Path(path).read_bytes())
-        if "model" not in stored:
-            raise StateError(f"{path} holds no model")
-        return cls.from_state(stored["model"])
+        return cls.from_state(files.read(path)["model"])

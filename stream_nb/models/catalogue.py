@@ -19,7 +19,7 @@ _HOMES = {
     "categorical": ("mixed", "CategoricalNB"),
     "gaussian": ("mixed", "GaussianNB"),
     "mixed": ("mixed", "MixedNB"),
-    "spode": ("aode", "SPODE"),
+    "spode": ("bayesnet", "SPODE"),
     "aode": ("aode", "AODE"),
     "tan": ("tan", "TAN"),
     "bayesnet": ("bayesnet", "BayesNet"),

@@ -3,6 +3,7 @@
 import abc
 import math
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -219,8 +220,7 @@ class Core(base.Classifier):
         }
 
     def _json_params(self) -> dict[str, Any]:
-        params = self._get_params().items()
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in params}
+        return deepcopy(self._get_params())
 
     @classmethod
     def from_state(cls, state: State) -> Self:

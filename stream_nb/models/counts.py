@@ -9,12 +9,12 @@ of the same size with fewer, wider rows.
 """
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import xxhash
 
-from stream_nb.examples import Floats, Ints
+from stream_nb.examples import Bools, Floats, Ints
 from stream_nb.jit import inline
 from stream_nb.models.batches import Entries
 from stream_nb.models.tally import VOCABULARY, moved
@@ -30,19 +30,33 @@ from stream_nb.state import State
 
 HASHED_CELLS = 2**23
 MAX_CLASSES = 1024
+MAX_FEATURES = 1_000_000
 _EVERY_BIT = 2**32 - 1
+
+
+Store: TypeAlias = tuple[Floats, Floats, int, int]
+"""The cells, the rows' masses, the stride and the mask, as kernels take them."""
+
+
+@inline
+def shift(cells: Floats, mass: Floats, row: int, cell: int, amount: float) -> tuple[float, int]:
+    """Add a signed amount to a cell and to its row's mass.
+
+    Return how far the cell moved, and 1 if the row got its first count or -1 if it lost its last.
+    """
+    before, was_seen = cells[cell], mass[row] > 0
+    cells[cell] = moved(before, amount)
+    amount = max(amount, -before)
+    mass[row] = moved(mass[row], amount)
+    return amount, int(mass[row] > 0) - int(was_seen)
 
 
 @inline
 def add(cells: Floats, mass: Floats, dials: Floats, row: int, cell: int, amount: float) -> float:
-    """Add a signed amount to a cell and to its row's mass. Return how far the cell moved."""
-    before = cells[cell]
-    cells[cell] = moved(before, amount)
-    amount = max(amount, -before)
-    was_seen = mass[row] > 0
-    mass[row] = moved(mass[row], amount)
-    dials[VOCABULARY] += int(mass[row] > 0) - int(was_seen)
-    return amount
+    """`shift` a word's count, keeping the size of the vocabulary. Return how far it moved."""
+    change, arrived = shift(cells, mass, row, cell, amount)
+    dials[VOCABULARY] += arrived
+    return change
 
 
 class Counts:
@@ -61,6 +75,11 @@ class Counts:
         self.mask = _EVERY_BIT
         self.cells: Floats = np.zeros(self.stride)
         self.mass: Floats = np.zeros(1)
+        self._over_cap = False
+
+    def store(self) -> Store:
+        """The store, for a kernel."""
+        return self.cells, self.mass, self.stride, self.mask
 
     @property
     def cap(self) -> int:
@@ -91,15 +110,23 @@ class Counts:
 
     def _add(self, names: Collection[Any]) -> None:
         self.vocabulary.add(names)
+        self._over_cap = self.vocabulary.exceeds(self.cap)
         if len(self.vocabulary) >= len(self.mass):
             rows = room_for(len(self.vocabulary))
             self.cells = resized(self.cells, rows * self.stride)
             self.mass = resized(self.mass, rows)
 
-    def evict(self, cap: int) -> None:
-        """Drop the rarest names, to well below a cap."""
-        kept = self.vocabulary.commonest(self.mass, cap)
+    def trim(self) -> bool:
+        """If the names are past the cap, drop the rarest, to well below it, and say so."""
+        if not self._over_cap:
+            return False
+        self.keep(self.vocabulary.commonest(self.mass, self.cap))
+        return True
+
+    def keep(self, kept: Bools) -> None:
+        """Drop the named rows that are not marked."""
         self.vocabulary = self.vocabulary.only(kept)
+        self._over_cap = self.vocabulary.exceeds(self.cap)
         self.cells = self.cells.reshape(-1, self.stride)[: len(kept)][kept].reshape(-1)
         self.mass = self.mass[: len(kept)][kept]
 
@@ -112,7 +139,7 @@ class Counts:
             self._lay_out_hashed(stride, self.stride)
             return True
         if self.vocabulary.exceeds(MAX_CELLS // stride):
-            self.evict(MAX_CELLS // stride)
+            self.keep(self.vocabulary.commonest(self.mass, MAX_CELLS // stride))
         self.mass = resized(self.mass, len(self.vocabulary) + 1)
         table = resized(self.cells.reshape(-1, self.stride), len(self.mass), stride)
         self.cells, self.stride = table.reshape(-1), stride
@@ -125,7 +152,7 @@ class Counts:
     def _lay_out_hashed(self, stride: int, classes: int) -> None:
         old = Counts(self.max_features)
         vars(old).update(vars(self))
-        self.vocabulary, self.hashed = Vocabulary(), True
+        self.vocabulary, self.hashed, self._over_cap = Vocabulary(), True, False
         self.stride, self.mask = stride, HASHED_CELLS // stride - 1
         self.cells = np.zeros(HASHED_CELLS + MAX_CLASSES)
         self.mass = np.zeros(self.mask + 1)
@@ -167,8 +194,8 @@ class Counts:
             "mass": packed(self.mass[:rows]),
         }
 
-    def restore(self, state: State) -> None:
-        """Take over the counts of a state."""
+    def restore(self, state: State, classes: int) -> None:
+        """Take over the counts of a state. Kernels check no bounds, so its shapes are checked."""
         self.hashed = state["names"] is None
         self.vocabulary = Vocabulary.from_json(state["names"] or [])
         self.stride = int(state["stride"])
@@ -176,8 +203,9 @@ class Counts:
         self.mask = len(self.mass) - 1 if self.hashed else _EVERY_BIT
         rows = HASHED_CELLS // self.stride if self.hashed else len(self.vocabulary) + 1
         cells = rows * self.stride + self.hashed * MAX_CLASSES
-        if self.mass.shape != (rows,) or self.cells.shape != (cells,):
-            raise ValueError("the counts do not fit their features")
+        narrow = self.stride < (2 if self.hashed and self.overlap else classes)
+        if narrow or self.mass.shape != (rows,) or self.cells.shape != (cells,):
+            raise ValueError("the counts do not fit their features and classes")
 
 
 def _hash(name: Any) -> int:

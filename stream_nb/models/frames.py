@@ -34,9 +34,28 @@ class Table:
         starts = np.searchsorted(rows, np.arange(len(cells) + 1))
         return Entries(starts, self.names, columns, cells[rows, columns])
 
+    def column(self, place: int) -> Any:
+        """A column, as an array or a list."""
+        return self.data[:, place]
+
+    def distinct(self, place: int) -> tuple[list[Any], Ints]:
+        """Values that include all of a column's, and each row's place among them."""
+        column = self.column(place)
+        if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column):
+            low, high = int(column.min()), int(column.max())
+            if high - low < len(column):
+                return list(range(low, high + 1)), column.astype(np.int64) - low
+        values = _listed(column)
+        try:
+            return _factorised(values)
+        except TypeError:
+            return values, np.arange(len(values))
+
     def dicts(self) -> list[Example]:
         """The rows, one by one."""
-        return [dict(zip(self.names, row, strict=True)) for row in self.data.tolist()]
+        columns = [_listed(self.column(place)) for place in range(len(self.names))]
+        rows = zip(*columns, strict=True) if columns else [()] * len(self)
+        return [dict(zip(self.names, row, strict=True)) for row in rows]
 
 
 class Sparse(Table):
@@ -53,8 +72,8 @@ class Sparse(Table):
         starts, values = matrix.indptr.astype(np.int64), matrix.data.astype(np.float64)
         return Entries(starts, self.names, matrix.indices, values)
 
-    def dicts(self) -> list[Example]:
-        return Table(self.data.toarray()).dicts()
+    def column(self, place: int) -> Any:
+        return self.data.tocsc()[:, [place]].toarray().ravel()
 
 
 class Frame(Table):
@@ -71,10 +90,8 @@ class Frame(Table):
             return np.asarray(self.data.to_native().to_numpy(np.float64, na_value=np.nan))
         return np.asarray(self.data.to_numpy(), np.float64)
 
-    def dicts(self) -> list[Example]:
-        columns = [self.data.get_column(name).to_list() for name in self.names]
-        rows = zip(*columns, strict=True) if columns else [()] * len(self)
-        return [dict(zip(self.names, row, strict=True)) for row in rows]
+    def column(self, place: int) -> Any:
+        return self.data.get_column(self.names[place]).to_list()
 
 
 def read(X: Any) -> Table | HashedRows | Sequence[Example]:
@@ -93,9 +110,20 @@ def read(X: Any) -> Table | HashedRows | Sequence[Example]:
         ) from None
 
 
-def _listed(column: Any, what: str, rows: int) -> list[Any]:
-    convert = getattr(column, "to_pylist", None) or getattr(column, "tolist", None)
-    values = convert() if convert else list(column)
+def _listed(column: Any) -> list[Any]:
+    for method in "to_pylist", "to_list", "tolist":
+        if hasattr(column, method):
+            column = getattr(column, method)()
+    return column if isinstance(column, list) else list(column)
+
+
+def _factorised(values: list[Any]) -> tuple[list[Any], Ints]:
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return list(places), np.fromiter(map(places.get, values), np.int64, len(values))
+
+
+def _for_each_row(column: Any, what: str, rows: int) -> list[Any]:
+    values = _listed(column)
     if len(values) != rows:
         raise BadExampleError(f"there are {rows} rows but {len(values)} {what}")
     return values
@@ -103,19 +131,18 @@ def _listed(column: Any, what: str, rows: int) -> list[Any]:
 
 def labels(y: Any, rows: int) -> tuple[list[Any], Ints]:
     """The distinct labels, None standing for missing ones, and each row's place among them."""
-    given = _listed(y, "labels", rows)
     try:
-        places = {label: place for place, label in enumerate(dict.fromkeys(given))}
+        distinct, places = _factorised(_for_each_row(y, "labels", rows))
     except TypeError:
         raise BadExampleError("y must hold one string, number or boolean for each row") from None
-    return [*map(checks.label, places)], np.fromiter(map(places.get, given), np.int64, rows)
+    return [*map(checks.label, distinct)], places
 
 
 def weights(w: Any, rows: int) -> Floats:
     """Each row's weight, from None, one number or a column."""
     if w is None or np.isscalar(w):
         return np.full(rows, 1.0 if w is None else checks.weight(w))
-    return np.fromiter(map(checks.weight, _listed(w, "weights", rows)), np.float64, rows)
+    return np.fromiter(map(checks.weight, _for_each_row(w, "weights", rows)), np.float64, rows)
 
 
 def write_columns(names: list[Any], cells: Floats, like: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import ClassVar
 from stream_nb.examples import Floats, Ints
 from stream_nb.jit import inline, kernel
 from stream_nb.models import checks
-from stream_nb.models.counts import add
+from stream_nb.models.counts import MAX_FEATURES, Store, add
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import (
     ALPHA,
@@ -19,14 +19,14 @@ from stream_nb.models.tally import (
     times,
     write_prior,
 )
-from stream_nb.models.words import MAX_FEATURES, Rows, WordCounter
+from stream_nb.models.words import Rows, WordCounter
 
 
 @inline
 def _log_likelihood(
     rows: Rows,
     i: int,
-    store: tuple[Floats, Floats, int, int],
+    store: Store,
     dials: Floats,
     c: int,
     words: float,
@@ -58,7 +58,7 @@ def _log_likelihood(
 @kernel
 def _run(
     rows: Rows,
-    store: tuple[Floats, Floats, int, int],
+    store: Store,
     actions: Ints,
     targets: Ints,
     weights: Floats,
@@ -130,8 +130,7 @@ class MultinomialNB(WordCounter):
         super().__init__(alpha, prior_alpha, half_life, max_features)
 
     def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
-        counts = self._counts
-        store = counts.cells, counts.mass, counts.stride, counts.mask
+        store = self._counts.store()
         _run(rows, store, *lessons, self._tally, self._dials, joint, self._complement)
 
 

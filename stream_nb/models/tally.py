@@ -73,6 +73,14 @@ def write_prior(tally: Floats, dials: Floats, joint: Floats, row: int) -> None:
 
 
 @inline
+def frequency(count: float, total: float, values: int, alpha: float) -> float:
+    """The smoothed share of one of so many values. With nothing to go by, all are alike."""
+    values = max(values, 1)
+    whole = max(total, count) + alpha * values
+    return (count + alpha) / whole if whole > 0 else 1 / values
+
+
+@inline
 def times(product: float, log_sum: float, factor: float) -> tuple[float, float]:
     """Multiply `product * exp(log_sum)` by a factor, with a logarithm only to stay in range."""
     if 1e-100 < factor < 1e100 and 1e-200 < product < 1e200:

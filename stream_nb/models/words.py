@@ -20,6 +20,7 @@ from stream_nb.models.batches import (
     starts_of,
 )
 from stream_nb.models.checks import LARGEST
+from stream_nb.models.counts import MAX_FEATURES as MAX_FEATURES
 from stream_nb.models.counts import Counts
 from stream_nb.models.protocol import LEARN, Lessons
 from stream_nb.models.tally import VOCABULARY
@@ -27,8 +28,6 @@ from stream_nb.state import State
 
 Rows: TypeAlias = tuple[Ints, Ints, Floats]
 """Starts (int64), ids (uint32) and values (float64, never negative; empty if each is 1)."""
-
-MAX_FEATURES = 1_000_000
 
 
 class WordCounter(NaiveBayes):
@@ -122,9 +121,7 @@ class WordCounter(NaiveBayes):
             self._recount()
 
     def _evict(self) -> None:
-        counts = self._counts
-        if counts.vocabulary.exceeds(counts.cap):
-            counts.evict(counts.cap)
+        if self._counts.trim():
             self._recount()
 
     def _rescale(self, factor: float) -> None:
@@ -141,7 +138,7 @@ class WordCounter(NaiveBayes):
         return {"counts": self._counts.to_state()}
 
     def _restore(self, state: State) -> None:
-        self._counts.restore(state["counts"])
+        self._counts.restore(state["counts"], len(self._tally))
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}

@@ -1,0 +1,124 @@
+"""Averaged one-dependence estimators."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+from stream_nb.examples import Floats, Ints
+from stream_nb.jit import inline, kernel
+from stream_nb.models import checks
+from stream_nb.models.pairs import Store, conditional, count, support
+from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
+from stream_nb.models.semi_naive import MAX_VALUES, SemiNaive
+from stream_nb.models.tally import ALPHA, UNIT, enter, times, write_prior
+
+
+@kernel
+def _under(store: Store, items: Ints, parent: int, c: int, alpha: float) -> float:
+    """ln P(items | c) when each depends on one of them, or on none if `parent` is 0."""
+    _, owners, sizes = store
+    product, log_sum = 1.0, 0.0
+    for item in items:
+        if sizes[item]:
+            given = parent if parent and parent != item else owners[item]
+            factor = conditional(store, item, given, c, alpha)
+            product, log_sum = times(product, log_sum, factor)
+    return log_sum + math.log(product)
+
+
+@inline
+def _averaged(store: Store, items: Ints, c: int, alpha: float, least: float) -> float:
+    """ln P(items | c), averaged over the parents that have at least so much stored support."""
+    table, _, sizes = store
+    top, total, parents = -math.inf, 0.0, 0
+    for parent in items:
+        if sizes[parent] and support(table, parent) >= least:
+            score = _under(store, items, parent, c, alpha)
+            parents += 1
+            if score > top:
+                top, total = score, total * math.exp(top - score) + 1
+            elif score > -math.inf:
+                total += math.exp(score - top)
+    return top + math.log(total / parents) if parents else _under(store, items, parents, c, alpha)
+
+
+@kernel
+def _run(
+    starts: Ints,
+    items: Ints,
+    store: Store,
+    actions: Ints,
+    targets: Ints,
+    weights: Floats,
+    tally: Floats,
+    dials: Floats,
+    joint: Floats,
+    min_support: float,
+) -> None:
+    for i in range(len(actions)):
+        row = items[starts[i] : starts[i + 1]]
+        if len(joint) and actions[i] != UNLEARN:
+            write_prior(tally, dials, joint, i)
+            alpha, least = dials[ALPHA] * dials[UNIT], min_support * dials[UNIT] * (1 - 1e-9)
+            for c in range(len(tally)):
+                joint[i, c] += _averaged(store, row, c, alpha, least)
+        if actions[i] != PREDICT:
+            amount = enter(tally, dials, actions[i], targets[i], weights[i])
+            if amount != 0:
+                count(store, row, targets[i], amount)
+
+
+class AODE(SemiNaive):
+    """The mean of the `SPODE`s of all features (Webb, Boughton and Wang, 2005).
+
+    P(x | c) = mean over i of P(x_i | c) * product over the other j of P(x_j | x_i, c)
+
+    Parameters
+    ----------
+    min_support
+        A value acts as a parent once it has been seen this often. With no such value in an
+        example, the model is naive.
+    alpha
+        Added to every count of a value, in every class and under every parent.
+    prior_alpha
+        Added to every class's number of examples.
+    bins
+        How many bins each feature's numbers are put in.
+    categorical, numeric
+        Features that are categories, or numbers, whatever their values' types.
+    half_life
+        The number of later examples after which an example counts half.
+    max_values
+        The most features, categories and bins, all together. Memory grows with their square. An
+        example that would pass the limit is refused.
+
+    Examples
+    --------
+    No naive model can learn exclusive or:
+
+    >>> model = AODE()
+    >>> for a, b in [(True, True), (True, False), (False, True), (False, False)]:
+    ...     model.learn_one({"a": a, "b": b}, a != b)
+    >>> model.predict_one({"a": True, "b": False}), model.predict_one({"a": True, "b": True})
+    (True, False)
+    """
+
+    kind = "aode"
+
+    def __init__(
+        self,
+        min_support: float = 1.0,
+        alpha: float = 1.0,
+        prior_alpha: float = 0.0,
+        bins: int = 8,
+        categorical: Collection[Any] = (),
+        numeric: Collection[Any] = (),
+        half_life: float | None = None,
+        max_values: int = MAX_VALUES,
+    ) -> None:
+        self.min_support = checks.parameter("min_support", min_support)
+        super().__init__(alpha, prior_alpha, bins, categorical, numeric, half_life, max_values)
+
+    def _run(self, starts: Ints, items: Ints, lessons: Lessons, joint: Floats) -> None:
+        store = self._pairs.store
+        _run(starts, items, store, *lessons, self._tally, self._dials, joint, self.min_support)

@@ -1,0 +1,203 @@
+"""Bernoulli Naive Bayes: each known word is either there or not."""
+
+import math
+
+import numpy as np
+
+from stream_nb.examples import Floats, Ints
+from stream_nb.jit import inline, kernel
+from stream_nb.models import checks
+from stream_nb.models.absent import (
+    CERTAIN,
+    COMMON,
+    REACH,
+    TERM,
+    VISITED,
+    Absent,
+    ceiling,
+    enlist,
+    extend_reach,
+    rebuild,
+    refresh,
+    shift_powers,
+    sift,
+)
+from stream_nb.models.counts import MAX_FEATURES, Store, add
+from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
+from stream_nb.models.tally import (
+    ALPHA,
+    CLOCK,
+    EXAMPLES,
+    GROWTH,
+    UNIT,
+    VOCABULARY,
+    WEIGHT,
+    enter,
+    times,
+    write_prior,
+)
+from stream_nb.models.vocabulary import resized
+from stream_nb.models.words import Rows, WordCounter
+from stream_nb.state import State
+
+_SIFT_EVERY = 32
+
+
+@inline
+def _gather(rows: Rows, i: int, mask: int, marks: Ints, present: Ints) -> int:
+    """List the store's rows that an example holds, once each. Return their number."""
+    starts, ids, values = rows
+    length = 0
+    for k in range(starts[i], starts[i + 1]):
+        row = ids[k] & mask
+        if (len(values) == 0 or values[k] > 0) and not marks[row] & VISITED:
+            marks[row] += VISITED
+            present[length] = row
+            length += 1
+    for k in range(length):
+        marks[present[k]] -= VISITED
+    return length
+
+
+@kernel
+def _log_likelihood(
+    present: Ints, store: Store, absent: Absent, tally: Floats, dials: Floats, c: int
+) -> float:
+    """Start from every word being absent, then correct for those that are present."""
+    cells, mass, stride, _ = store
+    sums = absent[2]
+    top, alpha = ceiling(tally, dials, c), dials[ALPHA] * dials[UNIT]
+    if top == 0:
+        return float(dials[VOCABULARY] * math.log(0.5))
+    if math.isnan(sums[c, TERM]):
+        refresh(store, absent, tally, dials, c)
+    product, certain = 1.0, sums[c, CERTAIN]
+    log_sum = sums[c, TERM] - dials[VOCABULARY] * math.log1p(alpha / top)
+    for row in present:
+        if mass[row] > 0:
+            count = min(cells[row * stride + c], tally[c, WEIGHT])
+            without = tally[c, WEIGHT] - count + alpha
+            if without > 0:
+                product, log_sum = times(product, log_sum, (count + alpha) / without)
+            else:
+                certain -= 1
+    return float(log_sum + math.log(product)) if certain <= 0 else -math.inf
+
+
+@kernel
+def _count(
+    present: Ints, store: Store, absent: Absent, tally: Floats, dials: Floats, c: int, amount: float
+) -> None:
+    cells, mass, stride, _ = store
+    marks, _, sums = absent
+    extend_reach(sums, c, ceiling(tally, dials, c))
+    for row in present:
+        cell = row * stride + c
+        if not marks[row] and cells[cell] + amount > sums[c, REACH] / 8:
+            enlist(store, absent, row)
+        before = cells[cell]
+        add(cells, mass, dials, row, cell, amount)
+        if not marks[row]:
+            shift_powers(sums, c, before, cells[cell])
+    for other in range(len(sums)):
+        if other == c or dials[GROWTH] > 1:
+            sums[other, TERM] = math.nan
+    if ceiling(tally, dials, c) < 0.75 * sums[c, REACH]:
+        rebuild(store, absent, tally, dials)
+
+
+@kernel
+def _run(
+    rows: Rows,
+    store: Store,
+    absent: Absent,
+    actions: Ints,
+    targets: Ints,
+    weights: Floats,
+    tally: Floats,
+    dials: Floats,
+    joint: Floats,
+) -> None:
+    scratch = np.empty(len(rows[1]), np.int64)
+    for i in range(len(actions)):
+        length = _gather(rows, i, store[3], absent[0], scratch)
+        present = scratch[:length]
+        if len(joint) and actions[i] != UNLEARN:
+            write_prior(tally, dials, joint, i)
+            for c in range(len(tally)):
+                if tally[c, EXAMPLES] > 0:
+                    joint[i, c] += _log_likelihood(present, store, absent, tally, dials, c)
+        if actions[i] != PREDICT and 0 <= targets[i] < len(tally):
+            amount = enter(tally, dials, actions[i], targets[i], weights[i])
+            _count(present, store, absent, tally, dials, targets[i], amount)
+            if actions[i] == LEARN and dials[CLOCK] % _SIFT_EVERY == 0:
+                sift(store, absent, 1 / 10)
+
+
+class BernoulliNB(WordCounter):
+    """Naive Bayes for the presence of words. Every known word that is absent is evidence too.
+
+    P(word | c) = (examples of c with the word + alpha) / (examples of c + 2 * alpha)
+
+    The parameters are those of `MultinomialNB`, and `true_threshold`: a named feature is present
+    if its value is above that.
+
+    Examples
+    --------
+    >>> model = BernoulliNB()
+    >>> model.learn_one({"cheap": 2, "pills": 1}, "spam")
+    >>> model.learn_one({"cheap": 1}, "ham")
+    >>> model.predict_one({"cheap": 5})
+    'ham'
+    """
+
+    kind = "bernoulli"
+    _overlap = False  # The absent term needs to know which class each cell belongs to.
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        prior_alpha: float = 0.0,
+        half_life: float | None = None,
+        max_features: int = MAX_FEATURES,
+        true_threshold: float = 0.0,
+    ) -> None:
+        super().__init__(alpha, prior_alpha, half_life, max_features)
+        self.true_threshold = checks.parameter("true_threshold", true_threshold)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        rows = len(self._counts.mass)
+        sums = np.zeros((len(self._tally), CERTAIN + 1))
+        self._absent: Absent = np.zeros(rows, np.uint8), np.zeros(rows + 1, np.int32), sums
+
+    def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
+        marks, common, sums = self._absent
+        if len(marks) < (size := len(self._counts.mass)):
+            self._absent = resized(marks, size), resized(common, size + 1), sums
+        if self.true_threshold:
+            rows = rows[0], rows[1], rows[2] - self.true_threshold
+        _run(rows, self._counts.store(), self._absent, *lessons, self._tally, self._dials, joint)
+
+    def _recount(self) -> None:
+        super()._recount()
+        self._start_afresh()
+        rebuild(self._counts.store(), self._absent, self._tally, self._dials)
+
+    def _widen(self, classes: int) -> None:
+        marks, common, sums = self._absent
+        self._absent = marks, common, resized(sums, classes)
+        super()._widen(classes)
+
+    def _dump(self) -> State:
+        _, common, sums = self._absent
+        return super()._dump() | {"common": common[1 : common[0] + 1], "sums": sums[:, :TERM]}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._start_afresh()
+        marks, common, sums = self._absent
+        marks[state["common"]] = COMMON
+        common[0] = len(state["common"])
+        common[1 : common[0] + 1] = state["common"]
+        sums[:, :TERM], sums[:, TERM] = state["sums"], math.nan

@@ -1,0 +1,221 @@
+"""Naive Bayes for rows of a table: categories, numbers, or both."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from stream_nb.examples import Example, Floats, Ints
+from stream_nb.models import checks, frames, likelihoods
+from stream_nb.models.base import NaiveBayes
+from stream_nb.models.batches import NO_VALUES, one_row
+from stream_nb.models.counts import MAX_FEATURES, Counts
+from stream_nb.models.likelihoods import FIELDS, TOTAL, Rows
+from stream_nb.models.moments import combine
+from stream_nb.models.protocol import LEARN, Lessons
+from stream_nb.models.readings import CATEGORY, Cells, Reader, feature_names
+from stream_nb.models.vocabulary import resized
+from stream_nb.state import State
+
+_NO_IDS = np.empty(0, np.uint32)
+
+
+class MixedNB(NaiveBayes):
+    """Naive Bayes for categories and numbers together.
+
+    Strings and booleans are categories, as in `CategoricalNB`. The rest are numbers, as in
+    `GaussianNB`.
+
+    Parameters
+    ----------
+    alpha
+        Added to every category's count in every class. 0 is maximum likelihood.
+    prior_alpha
+        Added to every class's number of examples.
+    ddof
+        Taken from the number of examples when working out a variance.
+    variance_floor
+        No class's variance of a feature is less than this share of that feature's own variance.
+    categorical
+        Features whose numbers are codes for categories.
+    numeric
+        Features that are numbers even when they come as strings or booleans.
+    half_life
+        The number of later examples after which an example counts half.
+    max_features
+        The most features, and the most categories, that are kept. Past it, the rarest go.
+
+    Examples
+    --------
+    >>> model = MixedNB(categorical=["floor"])
+    >>> model.learn_one({"floor": 1, "view": "street", "area": 30.0}, "cheap")
+    >>> model.learn_one({"floor": 9, "view": "sea", "area": 80.0}, "dear")
+    >>> model.predict_one({"view": "sea", "area": 72.5})
+    'dear'
+    """
+
+    kind = "mixed"
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        prior_alpha: float = 0.0,
+        ddof: float = 0,
+        variance_floor: float = 1e-9,
+        categorical: Collection[Any] = (),
+        numeric: Collection[Any] = (),
+        half_life: float | None = None,
+        max_features: int = MAX_FEATURES,
+    ) -> None:
+        super().__init__(alpha, prior_alpha, half_life)
+        self.ddof = checks.parameter("ddof", ddof)
+        self.variance_floor = checks.parameter("variance_floor", variance_floor, 1e-100)
+        self.categorical = feature_names("categorical", categorical)
+        self.numeric = feature_names("numeric", numeric)
+        self.max_features = checks.whole_parameter("max_features", max_features, 2)
+        self._reader = Reader(self.categorical, self.numeric)
+        self._features = Counts(self.max_features)
+        self._categories = Counts(self.max_features)
+        self._sizes: Ints = np.zeros(1, np.int64)
+
+    def _check(self, x: Example) -> None:
+        self._reader.sort(x)
+
+    def _all_usable(self, examples: Sequence[Example]) -> bool:
+        return self._reader.accepts(examples)
+
+    def _from_table(self, table: frames.Table) -> Cells:
+        return self._reader.from_table(table)
+
+    def _encode(self, batch: Any, actions: Ints) -> Rows | None:
+        cells = batch if isinstance(batch, Cells) else self._reader.from_dicts(batch)
+        features, categories = cells.features, cells.categories
+        if (ids := self._features.find_entries(features, actions)) is None:
+            return None
+        if (category_ids := self._categories.find_entries(categories, actions)) is None:
+            return None
+        return features.starts, ids, features.values, categories.starts, category_ids
+
+    def _encode_one(self, x: Example, lesson: Lessons) -> Rows:
+        categories, numbers = self._reader.sort(x)
+        if len(numbers) == len(x):
+            readings = np.fromiter(numbers.values(), np.float64, len(x))
+        elif len(categories) == len(x):
+            readings = NO_VALUES
+        else:
+            readings = np.array(
+                [CATEGORY if name in categories else numbers.get(name, np.nan) for name in x]
+            )
+        learn = lesson.actions[0] == LEARN
+        ids = self._features.find(x, learn)
+        category_ids = self._categories.find(categories.items(), learn) if categories else _NO_IDS
+        return one_row(len(x)), ids, readings, one_row(len(categories)), category_ids
+
+    def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
+        if len(self._sizes) < len(self._features.mass):
+            self._sizes = resized(self._sizes, len(self._features.mass))
+        stores = self._features.store(), self._categories.store(), self._sizes
+        likelihoods.run(
+            rows, *stores, *lessons, self._tally, self._dials, joint, self.ddof, self.variance_floor
+        )
+
+    def _recount(self) -> None:
+        """Drop the categories of features that are gone, and count each feature's categories."""
+        owners = self._features.find([name for name, _ in self._categories.vocabulary.rows])
+        seen = (self._categories.mass[1 : len(owners) + 1] > 0) & (owners > 0)
+        self._sizes = np.bincount(owners[seen], minlength=len(self._features.mass))
+        if not owners.all():
+            self._categories.keep(np.append(True, owners > 0))
+
+    def _widen(self, classes: int) -> None:
+        if self._features.widen(classes * FIELDS) | self._categories.widen(classes):
+            self._recount()
+
+    def _evict(self) -> None:
+        if self._features.trim() | self._categories.trim():
+            self._recount()
+
+    def _rescale(self, factor: float) -> None:
+        self._features.rescale(factor)
+        self._categories.rescale(factor)
+        self._recount()
+
+    def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
+        self._categories.absorb(other._categories, columns, factor)
+        ours, theirs = self._features, other._features
+        rows = ours.find(theirs.vocabulary.rows, learn=True).astype(np.int64)
+        ours.mass[rows] += theirs.mass[1 : len(rows) + 1] * factor
+        table = theirs.cells.reshape(-1, theirs.stride)[1 : len(rows) + 1, : len(columns) * FIELDS]
+        fields = np.array(table).reshape(-1, FIELDS)
+        places = (rows[:, None] * ours.stride + columns * FIELDS).ravel()
+        combine(ours.cells, places, fields, factor)
+        ours.cells[places + TOTAL] += fields[:, TOTAL] * factor
+        self._recount()
+
+    def _dump(self) -> State:
+        return {"features": self._features.to_state(), "categories": self._categories.to_state()}
+
+    def _restore(self, state: State) -> None:
+        self._features.restore(state["features"], len(self._tally) * FIELDS)
+        self._categories.restore(state["categories"], len(self._tally))
+        self._recount()
+
+
+class CategoricalNB(MixedNB):
+    """Naive Bayes for categories. Numbers are taken as codes for categories.
+
+    P(value | c) = (examples of c with the value + alpha) / (examples of c with the feature
+    + alpha * the feature's categories)
+
+    The parameters mean what they do in `MixedNB`.
+
+    Examples
+    --------
+    >>> model = CategoricalNB(alpha=0)
+    >>> model.learn_one({"cookie": "vanilla"}, "bowl 1", w=30)
+    >>> model.learn_one({"cookie": "chocolate"}, "bowl 1", w=10)
+    >>> model.learn_one({"cookie": "vanilla"}, "bowl 2", w=20)
+    >>> model.learn_one({"cookie": "chocolate"}, "bowl 2", w=20)
+    >>> round(model.predict_proba_one({"cookie": "vanilla"})["bowl 1"], 9)
+    0.6
+    """
+
+    kind = "categorical"
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        prior_alpha: float = 0.0,
+        half_life: float | None = None,
+        max_features: int = MAX_FEATURES,
+    ) -> None:
+        super().__init__(alpha, prior_alpha, half_life=half_life, max_features=max_features)
+        self._reader = Reader(only="categories")
+
+
+class GaussianNB(MixedNB):
+    """Naive Bayes for numbers, each normally distributed within each class.
+
+    The parameters mean what they do in `MixedNB`.
+
+    Examples
+    --------
+    >>> model = GaussianNB()
+    >>> for height, label in [(24, "cat"), (27, "cat"), (55, "dog"), (70, "dog")]:
+    ...     model.learn_one({"height": height}, label)
+    >>> model.predict_one({"height": 40})
+    'dog'
+    """
+
+    kind = "gaussian"
+
+    def __init__(
+        self,
+        prior_alpha: float = 0.0,
+        ddof: float = 0,
+        variance_floor: float = 1e-9,
+        half_life: float | None = None,
+        max_features: int = MAX_FEATURES,
+    ) -> None:
+        super().__init__(1.0, prior_alpha, ddof, variance_floor, (), (), half_life, max_features)
+        self._reader = Reader(only="numbers")

@@ -1,0 +1,197 @@
+"""Telling the categories of a table's row from its numbers.
+
+A value's *reading* is a float: the number itself, NaN if it is missing, or CATEGORY.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, Literal
+
+import numpy as np
+
+from stream_nb.errors import BadExampleError
+from stream_nb.examples import Example, Floats, Ints
+from stream_nb.models import checks, frames
+from stream_nb.models.batches import NO_VALUES, Entries, all_names, all_values, starts_of
+from stream_nb.models.checks import LARGEST
+from stream_nb.models.vocabulary import hashable
+
+CATEGORY = math.inf
+
+_NUMBERS = frozenset({float, int, np.float64})
+_NUMBERS_OR_NONE = _NUMBERS | {type(None)}
+
+
+@dataclass(frozen=True, slots=True)
+class Cells:
+    """Rows of a table: each feature with its reading, and beside them the (name, category) pairs.
+
+    There may be no readings if all would be CATEGORY.
+    """
+
+    features: Entries
+    categories: Entries
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __getitem__(self, rows: slice) -> "Cells":
+        return Cells(self.features[rows], self.categories[rows])
+
+
+def feature_names(parameter: str, names: Any) -> list[Any]:
+    """Return a parameter that lists features as a list. river cannot clone an empty tuple."""
+    if isinstance(names, list | tuple | set | frozenset):
+        listed = map(hashable, names if isinstance(names, Sequence) else sorted(names, key=str))
+        found = list(listed)
+        if all(isinstance(name, str | int | tuple) for name in found):
+            return found
+    raise checks.BadParameterError(f"{parameter} must be a list of feature names, not {names!r}")
+
+
+class Reader:
+    """Reads strings and booleans as categories and the rest as numbers, unless told otherwise."""
+
+    def __init__(
+        self,
+        categorical: Collection[Any] = (),
+        numeric: Collection[Any] = (),
+        only: Literal["categories", "numbers"] | None = None,
+    ) -> None:
+        self._categorical, self._numeric = frozenset(categorical), frozenset(numeric)
+        self._only = only
+        if both := self._categorical & self._numeric:
+            raise checks.BadParameterError(
+                f"{min(both, key=str)!r} is listed as both categorical and numeric: choose one"
+            )
+        texts = {str, bool, int} if only == "categories" else {str, bool}
+        self.category_types = frozenset(() if numeric or only == "numbers" else texts)
+        """Values of these types are categories, whatever their feature."""
+        self.number_types = frozenset(() if categorical or only == "categories" else _NUMBERS)
+        """Values of these types are numbers, whatever their feature."""
+
+    def read(self, name: Any, value: Any) -> float:
+        """The reading of one value."""
+        value = checks.plain(value)
+        if self._only == "numbers" or name in self._numeric:
+            return checks.number(name, _parsed(value) if isinstance(value, str) else value)
+        if isinstance(value, str | bool):
+            return CATEGORY
+        if isinstance(value, Collection):
+            raise checks.refusal(name, value, "must be one string, number or boolean")
+        number = checks.number(name, value)
+        return CATEGORY if self._is_categorical(name) and not math.isnan(number) else number
+
+    def _is_categorical(self, name: Any) -> bool:
+        return self._only == "categories" or name in self._categorical
+
+    def read_all(self, names: Sequence[Any], given: list[Any]) -> Floats:
+        """The readings of many values."""
+        types = set(map(type, given))
+        if types <= self.category_types:
+            return np.full(len(given), CATEGORY)
+        if types <= _NUMBERS_OR_NONE | {str, bool}:
+            try:
+                return self._read_plain(names, given, not types <= _NUMBERS_OR_NONE)
+            except (OverflowError, BadExampleError):
+                pass
+        return np.fromiter(map(self.read, names, given), np.float64, len(given))
+
+    def _read_plain(self, names: Sequence[Any], given: list[Any], texts: bool) -> Floats:
+        """Read values of the usual types all at once, or raise if one needs a closer look."""
+        if texts:
+            numeric = list(map(_NUMBERS_OR_NONE.__contains__, map(type, given)))
+            is_number = np.frombuffer(bytes(numeric), np.bool_)
+            numbers = np.array(list(compress(given, numeric)), np.float64)
+            readings = np.full(len(given), CATEGORY)
+            readings[is_number] = numbers
+            if self._only == "numbers" or (_among(names, self._numeric) & ~is_number).any():
+                raise BadExampleError
+        else:
+            readings = numbers = np.fromiter(given, np.float64, len(given))
+        if (np.abs(numbers) > LARGEST).any():
+            raise BadExampleError
+        if not self.number_types:
+            forced = self._only == "categories" or _among(names, self._categorical)
+            readings[forced & ~np.isnan(readings)] = CATEGORY
+        return readings
+
+    def accepts(self, examples: Sequence[Example]) -> bool:
+        """Whether all of some examples are plain dicts that can be read."""
+        if not set(map(type, examples)) <= {dict}:
+            return False
+        try:
+            self.read_all(all_names(examples), all_values(examples))
+        except BadExampleError:
+            return False
+        return True
+
+    def from_dicts(self, examples: Sequence[Example]) -> Cells:
+        """Lay out examples."""
+        names, given, starts = all_names(examples), all_values(examples), starts_of(examples)
+        readings = self.read_all(names, given)
+        chosen = readings == CATEGORY
+        pairs = compress(zip(names, given, strict=True), chosen.tobytes()) if chosen.any() else ()
+        categories = Entries(np.flatnonzero(chosen).searchsorted(starts), [*pairs], None, NO_VALUES)
+        return Cells(Entries(starts, names, None, readings), categories)
+
+    def from_table(self, table: frames.Table) -> Cells:
+        """Lay out a table, reading each distinct category of a column once."""
+        shape = len(table), len(table.names)
+        pairs: list[Any] = []
+        codes: Ints = np.zeros(shape, np.int64)
+        readings = table.numbers() if self.number_types else None
+        if readings is None or (np.abs(readings) > LARGEST).any():
+            readings = np.empty(shape)
+            for place, name in enumerate(table.names):
+                distinct, column = table.distinct(place)
+                readings[:, place] = self.read_all([name] * len(distinct), distinct)[column]
+                codes[:, place] = column + len(pairs)
+                pairs += [(name, value) for value in distinct]
+        chosen = readings == CATEGORY
+        starts = np.arange(shape[0] + 1) * shape[1]
+        columns = np.tile(np.arange(shape[1]), shape[0])
+        return Cells(
+            Entries(starts, table.names, columns, np.require(readings, requirements="CW").ravel()),
+            Entries(np.append(0, chosen.sum(axis=1).cumsum()), pairs, codes[chosen], NO_VALUES),
+        )
+
+    def sort(self, x: Example) -> tuple[Example, Example]:
+        """One example's categories, and its numbers."""
+        types = set(map(type, checks.features(x).values()))
+        if types <= self.category_types:
+            return x, {}
+        if types <= self.number_types and is_tame(x.values()):
+            return {}, x
+        categories, numbers = {}, {}
+        for name, value in x.items():
+            if type(value) in self.category_types:
+                categories[name] = value
+            elif type(value) in self.number_types and abs(value) <= LARGEST:
+                numbers[name] = value
+            elif (reading := self.read(name, value)) == CATEGORY:
+                categories[name] = value
+            elif not math.isnan(reading):
+                numbers[name] = reading
+        return categories, numbers
+
+
+def is_tame(numbers: Collection[float]) -> bool:
+    """Whether some numbers are all there, and of a usable size."""
+    try:
+        return math.hypot(*numbers) <= LARGEST
+    except OverflowError:
+        return False
+
+
+def _among(names: Sequence[Any], chosen: frozenset[Any]) -> Any:
+    return bool(chosen) and np.frombuffer(bytes(map(chosen.__contains__, names)), np.bool_)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return float(text.strip() or "nan")
+    except ValueError:
+        return text

@@ -1,0 +1,249 @@
+"""What the models over pairwise counts have in common: binning, the limit, and going row by row.
+
+A number's value is its bin, written `(slot,)`. Several parents of one feature are counted as one
+more feature, whose name and value are the tuples of theirs.
+"""
+
+import abc
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import astuple
+from itertools import chain, product
+from reprlib import repr as brief
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from stream_nb.errors import BadExampleError
+from stream_nb.examples import Bools, Example, Floats, Ints
+from stream_nb.models import checks
+from stream_nb.models.base import NaiveBayes
+from stream_nb.models.batches import one_row, starts_of
+from stream_nb.models.bins import Bins
+from stream_nb.models.core import UNSCORED
+from stream_nb.models.pairs import Item, Pairs
+from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
+from stream_nb.models.readings import Reader, feature_names
+from stream_nb.models.vocabulary import hashable
+from stream_nb.state import State
+
+MAX_VALUES = 1024
+
+Sorted: TypeAlias = tuple[Example, Example]
+"""An example's categories, and its numbers."""
+
+_PREDICT = np.array([PREDICT], np.int8)
+
+
+class SemiNaive(NaiveBayes):
+    """A model over `Pairs`. A subclass supplies `_run`, and `_recount` if it derives anything."""
+
+    max_classes = 256
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        prior_alpha: float = 0.0,
+        bins: int = 8,
+        categorical: Collection[Any] = (),
+        numeric: Collection[Any] = (),
+        half_life: float | None = None,
+        max_values: int = MAX_VALUES,
+    ) -> None:
+        super().__init__(alpha, prior_alpha, half_life)
+        self.bins = checks.whole_parameter("bins", bins, 2)
+        self.categorical = feature_names("categorical", categorical)
+        self.numeric = feature_names("numeric", numeric)
+        self.max_values = checks.whole_parameter("max_values", max_values, 2)
+        self._reader = Reader(self.categorical, self.numeric)
+        self._pairs = Pairs(self.max_values)
+        self._bins: dict[Any, Bins] = {}
+        self._groups: list[tuple[Any, ...]] = []
+        self._recount()
+
+    @abc.abstractmethod
+    def _run(self, starts: Ints, items: Ints, lessons: Lessons, joint: Floats) -> None:
+        """Call the kernel. Item 0 stands for each value that the store does not know."""
+
+    def _recount(self) -> None:
+        """Catch up after Python changed the store."""
+
+    def _items(self, x: Sorted, binned: bool = True) -> Iterable[Item]:
+        """An example's values. Unless `binned`, each number is put in slot 0."""
+        values, numbers = x
+        if numbers or self._groups:
+            values = dict(values)
+            for name, number in numbers.items():
+                bins = self._bins.get(name) if binned else None
+                values[name] = (bins.slot(number) if bins else 0,)
+            for group in self._groups:
+                if all(name in values for name in group):
+                    values[group] = tuple(values[name] for name in group)
+        return values.items()
+
+    def _newcomers(self, x: Sorted, expected: Collection[Item] = ()) -> list[Item]:
+        """The items that learning an example would add: at most one more than there is room for.
+
+        A number takes all its bins at once, so that the limit does not depend on the binning.
+        """
+        known, found = self._pairs.items.rows, {}
+        for item in self._items(x, binned=False):
+            if item not in known and item not in expected:
+                variants = ((item[0], value) for value in self._variants(item[1]))
+                for new in chain([item[:1]], variants):
+                    if new not in known and new not in expected:
+                        found[new] = None
+                    if len(found) > self.max_values:
+                        return list(found)
+        return list(found)
+
+    def _variants(self, value: Any) -> Iterable[Any]:
+        if not isinstance(value, tuple):
+            return [value]
+        if len(value) == 1:
+            return zip(range(min(self.bins, self.max_values)))
+        return product(*map(self._variants, value))
+
+    def _check_room(self, newcomers: Sequence[Item], expected: int = 0) -> None:
+        if newcomers and len(self._pairs.items) + expected + len(newcomers) > self.max_values:
+            raise BadExampleError(
+                f"feature {brief(newcomers[-1][0])} would take the model past {self.max_values} "
+                "features, categories and bins: leave out features that have very many values, "
+                "or raise max_values (memory grows with its square)"
+            )
+
+    def _check(self, x: Example) -> None:
+        self._reader.sort(x)
+
+    def refusals(self, examples: Sequence[Example], learning: Bools) -> dict[int, str]:
+        """Say which rows cannot be used, or would not fit after those before them."""
+        reasons: dict[int, str] = {}
+        expected: set[Item] = set()
+        for row, (x, learn) in enumerate(zip(examples, np.asarray(learning).tolist(), strict=True)):
+            try:
+                values = self._reader.sort(x)
+                if learn and (newcomers := self._newcomers(values, expected)):
+                    self._check_room(newcomers, len(expected))
+                    expected.update(newcomers)
+            except BadExampleError as error:
+                reasons[row] = str(error)
+        return reasons
+
+    def _encode(self, batch: Sequence[Example], actions: Ints) -> list[Sorted]:
+        return list(map(self._reader.sort, batch))
+
+    def _encode_one(self, x: Example, lesson: Lessons) -> list[Sorted]:
+        values = self._reader.sort(x)
+        if lesson.actions[0] == LEARN:
+            self._check_room(self._newcomers(values))
+        return [values]
+
+    def _pass(self, rows: list[Sorted], lessons: Lessons, joint: Floats, counted: Floats) -> None:
+        """Gather rows for the kernel, and hand them over before a row changes items or bins."""
+        pending: list[list[int]] = []
+        steps = zip(rows, lessons.actions.tolist(), lessons.weights.tolist(), strict=True)
+        for i, (x, action, weight) in enumerate(steps):
+            found = self._find(x)
+            if action == LEARN and not (all(found) and self._admits(x[1], weight)):
+                self._hand_over(pending, i, lessons, joint)
+                self._learn_novelty(x, Lessons(*(c[i : i + 1] for c in lessons)), joint[i : i + 1])
+                pending = []
+            else:
+                pending.append(found)
+            if action != PREDICT:
+                self._update_bins(x[1], action, weight)
+        self._hand_over(pending, len(rows), lessons, joint)
+
+    def _find(self, x: Sorted) -> list[int]:
+        known = self._pairs.items.rows
+        return [known.get(item, 0) for item in self._items(x)]
+
+    def _hand_over(self, rows: list[list[int]], end: int, lessons: Lessons, joint: Floats) -> None:
+        if len(rows) < len(lessons.actions):
+            part = slice(end - len(rows), end)
+            lessons, joint = Lessons(*(column[part] for column in lessons)), joint[part]
+        starts = one_row(len(rows[0])) if len(rows) == 1 else starts_of(rows)
+        self._run(starts, np.fromiter(chain.from_iterable(rows), np.int64), lessons, joint)
+
+    def _admits(self, numbers: Example, weight: float) -> bool:
+        return all(self._bins[name].admits(number, weight) for name, number in numbers.items())
+
+    def _update_bins(self, numbers: Example, action: int, weight: float) -> None:
+        for name, number in numbers.items():
+            if (bins := self._bins.get(name)) and bins.slots:
+                (bins.unlearn if action == UNLEARN else bins.learn)(float(number), weight)
+
+    def _learn_novelty(self, x: Sorted, lesson: Lessons, joint: Floats) -> None:
+        """Score a row, make its items and bins, then count it. What has no room is left out."""
+        self._hand_over([self._find(x)], 1, lesson._replace(actions=_PREDICT), joint)
+        newcomers = self._newcomers(x)
+        if newcomers and len(self._pairs.items) + len(newcomers) <= self.max_values:
+            self._pairs.add(newcomers)
+        for name, number in x[1].items():
+            if (name, (0,)) in self._pairs.items.rows:
+                self._make_bin(name, float(number), float(lesson.weights[0]))
+        self._recount()
+        self._hand_over([self._find(x)], 1, lesson, UNSCORED)
+
+    def _make_bin(self, name: Any, number: float, weight: float) -> None:
+        bins = self._bins.setdefault(name, Bins(self.bins))
+        if not bins.admits(number, weight) and (merged := bins.open(number)):
+            for item in self._pairs.items.rows:
+                if (target := _rebinned(item, {name: merged})) != item:
+                    self._pairs.pour(item, target)
+            self._pairs.recount()
+
+    def _effects(self, x: Example) -> tuple[Sequence[str], Floats]:
+        """Features act together here, so each one's effect is what is lost by leaving it out."""
+        others = ({name: x[name] for name in x if name != left_out} for left_out in x)
+        _, joint = self._joint_many([x, *others])
+        return [self._readable(*feature) for feature in x.items()], joint[0] - joint[1:]
+
+    def _widen(self, classes: int) -> None:
+        self._pairs.widen(classes)
+
+    def _rescale(self, factor: float) -> None:
+        self._pairs.table *= factor
+        self._pairs.recount()
+        self._recount()
+
+    def _check_merge(self, other: Self) -> None:
+        known = self._pairs.items.rows
+        self._check_room([item for item in other._pairs.items.rows if item not in known])
+
+    def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
+        self._pairs.add(other._pairs.items.rows)
+        moves = {name: self._absorb_bins(name, bins) for name, bins in other._bins.items()}
+        items = [_rebinned(item, moves) for item in other._pairs.items.rows]
+        self._pairs.absorb(other._pairs, items, columns, factor)
+        self._recount()
+
+    def _absorb_bins(self, name: Any, theirs: Bins) -> dict[int, int]:
+        """Learn each of another model's bins as one number. Return where each slot went."""
+        if name not in self._bins:
+            self._bins[name] = deepcopy(theirs)
+            return {}
+        middles = [(low + high) / 2 for low, high in zip(theirs.lows, theirs.highs, strict=True)]
+        for middle, weight in zip(middles, theirs.weights, strict=True):
+            self._make_bin(name, middle, weight)
+            self._bins[name].learn(middle, weight)
+        return dict(zip(theirs.slots, map(self._bins[name].slot, middles), strict=True))
+
+    def _dump(self) -> State:
+        bins = [[name, *astuple(bins)] for name, bins in self._bins.items()]
+        return {"pairs": self._pairs.to_state(), "bins": bins}
+
+    def _restore(self, state: State) -> None:
+        self._pairs.restore(state["pairs"], len(self._tally))
+        self._bins = {hashable(name): Bins(*deepcopy(fields)) for name, *fields in state["bins"]}
+        self._recount()
+
+
+def _rebinned(item: Item, moves: Mapping[Any, Mapping[int, int]]) -> Item:
+    """An item's name once some features' slots have moved."""
+    if len(item) == 1 or not isinstance(item[1], tuple):
+        return item
+    name, value = item
+    if len(value) == 1:
+        return name, (moves.get(name, {}).get(value[0], value[0]),)
+    return name, tuple(_rebinned(part, moves)[1] for part in zip(name, value, strict=True))
