@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
 from stream_nb.errors import UserError
 from stream_nb.sources.columns import MISSING, CellError, Converter, Numbers, by_value, word, words
@@ -33,7 +33,7 @@ class _Attribute:
 
 def read_arff(stream: Stream, options: Options) -> Table:
     """Parse ARFF. As in Weka, the last attribute is the class unless another is called so."""
-    lines = enumerate(map(str.strip, chain.from_iterable(stream.lines(options.encoding))), 1)
+    lines = enumerate(map(str.strip, stream.lines(options.encoding)), 1)
     attributes = _attributes(stream.name, lines)
     return Table(
         Header(stream.name, [it.name for it in attributes], label=len(attributes) - 1),

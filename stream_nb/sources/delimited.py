@@ -19,6 +19,8 @@ from stream_nb.sources.table import Block, Table, block_sizes
 
 log = logging.getLogger(__name__)
 
+_SAMPLED_CHARACTERS = 1 << 19
+_FEWEST_SAMPLED_LINES = 5
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|合计|总计):?", re.IGNORECASE)
 
 
@@ -26,9 +28,9 @@ def read_delimited(stream: Stream, options: Options) -> Table:
     """Parse CSV, TSV and the like."""
     csv.field_size_limit(MAX_RECORD)
     lines = stream.lines(options.encoding)
-    first = next(lines, [])  # A wrong encoding would show as a wrong layout, so it goes first.
-    layout = find_layout(stream.head_lines(options.encoding), options)
-    if layout is None:
+    sample = _sample(lines)
+    layout = find_layout(sample, options)
+    if layout is None or not layout.top:
         raise UserError(
             f"{stream.name} is not mail, JSON Lines, ARFF or a table with commas, semicolons, "
             "tabs or bars between its columns. Name another --separator, or add --format text "
@@ -41,14 +43,24 @@ def read_delimited(stream: Stream, options: Options) -> Table:
     else:
         names = [str(i + 1) for i in range(len(top))]
         header = Header(stream.name, names, layout.label_without_header())
-    if layout.has_title and not layout.named:
-        log.warning("%s: the table seems to start at row %d.", stream.name, layout.start + 1)
-    reader = layout.dialect.reader(chain(first, chain.from_iterable(lines)))
+    if layout.doubtful_title:
+        log.warning("%s: leaving out %d rows as a title.", stream.name, layout.start)
+    reader = layout.dialect.reader(chain(sample, lines))
     for _ in range(layout.start + has_header):
         with suppress(csv.Error):  # A title is free to use quotes as it likes.
             next(reader)
     blocks = _blocks(stream.name, reader, len(top), top if has_header else [])
     return Table(header, _without_total(stream.name, blocks))
+
+
+def _sample(lines: Iterator[str]) -> list[str]:
+    sample, size = [], 0
+    for line in lines:
+        sample.append(line)
+        size += len(line)
+        if size >= _SAMPLED_CHARACTERS and len(sample) >= _FEWEST_SAMPLED_LINES:
+            break
+    return sample
 
 
 def _blocks(name: str, reader: Any, width: int, header: list[str]) -> Iterator[Block]:

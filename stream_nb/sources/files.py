@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -118,7 +117,8 @@ def _digest(file: io.BufferedReader) -> str:
 def _json_lines(stream: Stream, encoding: str) -> Iterator[bytes]:
     """UTF-8 passes through unchecked: a line with bad bytes is the engine's to dead-letter."""
     wide = stream.head.startswith(UTF16_MARKS)
+    ends_in_cr = b"\r" in stream.head and b"\n" not in stream.head
     lines: Iterator[bytes] = stream.body
-    if wide or not codecs.lookup(encoding).name.startswith("utf-8"):
-        lines = map(str.encode, chain.from_iterable(stream.lines(encoding)))
+    if wide or ends_in_cr or not codecs.lookup(encoding).name.startswith("utf-8"):
+        lines = map(str.encode, stream.lines(encoding))
     return filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in lines))

@@ -89,8 +89,13 @@ def _files(folder: Path) -> list[tuple[str, str | None]]:
     _leave_out(files, "in a class's folder")
     classes = [(path, sub) for sub in folders for path in _walk(sub)]
     # A folder has no order, and one class after another is the worst in which to learn.
-    classes.sort(key=lambda it: xxhash.xxh3_64_digest(os.fsencode(it[0][len(str(it[1].parent)) :])))
+    classes.sort(key=lambda item: _place(*item))
     return [(path, sub.name) for path, sub in classes]
+
+
+def _place(path: str, folder: Path) -> int:
+    """A file's place in an order that looks random and is the same wherever the folder lies."""
+    return xxhash.xxh3_64_intdigest(os.fsencode(folder.name + path.removeprefix(str(folder))))
 
 
 def _walk(folder: Path) -> list[str]:

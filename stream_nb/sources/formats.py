@@ -54,7 +54,8 @@ def _by_content(stream: Stream, encoding: str) -> Format:
         return Format.MBOX
     if is_message(stream.head):
         return Format.EML
-    lines = [text for line in stream.head_lines(encoding)[:1000] if (text := line.strip())]
+    head = stream.head.decode(encoding, "replace")
+    lines = [text for line in re.split(r"[\r\n]+", head) if (text := line.strip())]
     first = next((line for line in lines if not line.startswith("%")), "")
     if first.lower().startswith("@relation"):
         return Format.ARFF

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from stream_nb.sources.labels import parse_label
@@ -17,7 +16,7 @@ class Index:
         self._lines: list[str] = []
         self.size = 0
         self.fraction = 0.0
-        for number, line in enumerate(chain.from_iterable(stream.lines(encoding)), 1):
+        for number, line in enumerate(stream.lines(encoding), 1):
             if line.strip():
                 self.size += self._check(stream.name, number, line)
                 self._lines.append(line.strip())

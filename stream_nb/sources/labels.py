@@ -1,6 +1,7 @@
 """Labels as people type them."""
 
 import re
+import unicodedata
 
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0+)?")
 _WORDS: dict[str, str | bool] = {"true": True, "false": False, "spam": "spam", "ham": "ham"}
@@ -14,7 +15,7 @@ def parse_label(text: str) -> str | int | bool:
     >>> [parse_label(text) for text in ("1", "-1.0", "TRUE", " Spam", "UP", "007")]
     [1, -1, True, 'spam', 'UP', '007']
     """
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
     return _WORDS.get(text.lower(), text)

@@ -12,6 +12,7 @@ from stream_nb.sources.options import Options
 from stream_nb.sources.roles import LABEL_NAMES
 
 _MOST_TITLE_ROWS = 30
+_MOST_FULL_TITLE_ROWS = 5
 _SAMPLED_LINES = 300
 
 
@@ -38,6 +39,7 @@ class Layout:
 
     The table starts at row `start`, with the cells `top`. `named` says that one of those is the
     label column's name, and `fit` is the share of rows that have the commonest width.
+    `doubtful_title` says that the rows above the start might be data.
     """
 
     def __init__(self, dialect: Dialect, lines: list[str], label_names: set[str]) -> None:
@@ -48,12 +50,15 @@ class Layout:
         width, fitting = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
         self.fit = fitting / max(sum(map(bool, counts)), 1)
         early = range(min(len(rows), _MOST_TITLE_ROWS))
-        named = [i for i in early if counts[i] > 1 and label_names & _folded(rows[i])]
-        self.named = bool(named)
         # A title leaves most of its row's cells empty, or does not have them at all.
-        full = (i for i in early if len(rows[i]) >= width and counts[i] >= min(width, 2))
-        self.start = max(named, key=counts.__getitem__) if named else next(full, 0)
-        self.has_title = any(counts[: self.start])
+        full = [i for i in early if len(rows[i]) >= width and counts[i] >= min(width, 2)]
+        # Below a few full rows, the label column's name is just a word in the data.
+        top = early[: full[_MOST_FULL_TITLE_ROWS] + 1] if full[_MOST_FULL_TITLE_ROWS:] else early
+        named = [i for i in top if counts[i] > 1 and label_names & _folded(rows[i])]
+        self.named = bool(named)
+        self.start = max(named, key=counts.__getitem__) if named else next(iter(full), 0)
+        above = max(counts[: self.start], default=0)
+        self.doubtful_title = above >= (counts[self.start] if named else 1)
         self.top = rows[self.start]
         below = [row for row in rows[self.start + 1 :] if len(row) == len(self.top) and any(row)]
         self._columns = [[row[i].strip() for row in below] for i in range(len(self.top))]
@@ -83,14 +88,15 @@ class Layout:
 
 def find_layout(lines: list[str], options: Options) -> Layout | None:
     """The layout that shows the label column's name, else the one that fits most rows."""
+    if not lines:
+        return None
     tab = Dialect("\t", quoted=_quotes_cells(lines))
     lines = lines[:_SAMPLED_LINES]
     names = {options.label_column.casefold()} if options.label_column else set(LABEL_NAMES)
     names = set() if options.header is False else {name for name in names if not name.isdecimal()}
     if options.separator:
-        return Layout(
-            tab if options.separator == "\t" else Dialect(options.separator), lines, names
-        )
+        chosen = tab if options.separator == "\t" else Dialect(options.separator)
+        return Layout(chosen, lines, names)
     if lines[0].strip().casefold() in {"text", *map(str.casefold, options.text_columns)}:
         return Layout(tab, lines, names)  # A lone column, whose commas belong to the text.
     layouts = [
@@ -98,8 +104,9 @@ def find_layout(lines: list[str], options: Options) -> Layout | None:
         for dialect in (tab, Dialect(";"), Dialect(","), Dialect("|"))
         if any(dialect.separator in line for line in lines)
     ]
-    best = max(layouts, key=lambda layout: (layout.named, round(layout.fit, 1)), default=None)
-    return best if best and (best.named or best.fit > 0.5) else None
+    fitting = [layout for layout in layouts if layout.fit > 0.5]
+    candidates = fitting or [layout for layout in layouts if layout.named]
+    return max(candidates, key=lambda layout: (layout.named, round(layout.fit, 1)), default=None)
 
 
 def filled(row: list[str]) -> int:

@@ -9,7 +9,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,7 +23,7 @@ MAX_RECORD = 128 << 20
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _CHUNK = 1 << 16
-_HEAD = 1 << 18
+_HEAD = 1 << 16
 _COMPRESSION: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d": bz2, rb"\xfd7zXZ\0": lzma}
 _JSON_LINE = re.compile(rb'\s*\{\s*".*\n')
 
@@ -101,28 +100,18 @@ class Stream:
 
     @property
     def is_short(self) -> bool:
-        """Whether the head ends at the end of a line, rather than wherever its room ran out."""
+        """Whether the head had room for all that there was to read."""
         return len(self.head) < _HEAD
 
-    def head_lines(self, encoding: str) -> list[str]:
-        """The head's whole lines, good enough for telling a layout."""
-        lines = io.StringIO(self.head.decode(encoding, "replace"), newline="").readlines()
-        return lines if self.is_short else lines[:-1] or lines
-
-    def lines(self, encoding: str) -> Iterator[list[str]]:
-        """The content as text, some lines at a time."""
-        text = io.TextIOWrapper(self.body, encoding, newline="")
+    def lines(self, encoding: str) -> Iterator[str]:
+        """The content as lines of text, with their ends."""
         count = 0
-        while True:
-            lines: list[str] = []
-            try:
-                lines.extend(islice(text, 256))
-            except UnicodeError as error:
-                raise self._undecodable(error, count + len(lines) + 1, encoding) from error
-            if not lines:
-                return
-            count += len(lines)
-            yield lines
+        try:
+            for line in io.TextIOWrapper(self.body, encoding, newline=""):
+                count += 1
+                yield line
+        except UnicodeError as error:
+            raise self._undecodable(error, count + 1, encoding) from error
 
     def _undecodable(self, error: UnicodeError, line: int, encoding: str) -> UserError:
         if isinstance(error, UnicodeDecodeError):

@@ -37,7 +37,8 @@ class Table:
 
 def block_sizes(width: int) -> Iterator[int]:
     """Rows to a block: many in the first, which shows the types, then few enough for the cache."""
-    return chain([max(min(2000, 200_000 // width), 20)], repeat(max(min(256, 20_000 // width), 1)))
+    first, later = min(2000, 200_000 // width), min(256, 20_000 // width)
+    return chain([max(first, 20)], repeat(max(later, 20)))
 
 
 def events(table: Table, options: Options, prefix: str) -> Iterator[Event]:

@@ -23,22 +23,8 @@ def test_a_command_gets_the_shared_options_beside_its_own():
         calls.append((sources, source_options, limit))
 
     CliRunner().invoke(app, ["a"])
-    CliRunner().invoke(
-        app,
-        [
-            r"a",
-            r"-",
-            r"--limit",
-            r"2",
-            r"--drop",
-            r"x",
-            r"--drop",
-            r"y",
-            r"--no-header",
-            r"--separator",
-            r"\t",
-        ],
-    )
+    shared = ["--drop", "x", "--drop", "y", "--no-header", "--separator", r"\t"]
+    CliRunner().invoke(app, ["a", "-", "--limit", "2", *shared])
     assert calls == [
         (["a"], Options(), 0),
         (["a", "-"], Options(drop_columns=("x", "y"), header=False, separator="\t"), 2),

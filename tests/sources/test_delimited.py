@@ -76,6 +76,22 @@ def test_a_column_called_spam_is_not_taken_for_a_first_row(rows):
     assert [event["label"] for event in events] == [1, 0]
 
 
+@pytest.mark.parametrize("text", ["class", "sorry, class, later"])
+def test_the_word_class_in_the_data_is_not_taken_for_a_header(rows, text):
+    assert len(rows("ham\tsee you there\n" * 9 + f"ham\t{text}\n", "sms")) == 10
+
+
+def test_a_title_that_might_be_data_is_not_left_out_silently(rows, caplog):
+    assert rows("made,in,May\n" + CLEAN) == EVENTS
+    assert "as a title" in caplog.text
+
+
+def test_a_very_wide_header_is_read_whole(rows):
+    names = [f"expression_of_gene_{number:040}" for number in range(10_000)]
+    (event,) = rows(",".join([*names, "label"]) + "\n" + "1," * len(names) + "a\n")
+    assert list(event["features"]) == names
+
+
 def test_the_user_can_state_the_layout(rows):
     events = rows("a b\nc d\n", separator=" ", header=False, label_column="2")
     assert [event["label"] for event in events] == ["b", "d"]

@@ -5,9 +5,12 @@ import os
 import subprocess
 import sys
 import tracemalloc
-from collections import Counter, deque
+from collections import deque
+from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stream_nb.errors import UserError
 from stream_nb.sources import streams
@@ -40,9 +43,22 @@ def test_a_cut_archive_is_not_taken_for_a_short_file(refusal, pack):
     assert "cut short" in refusal(pack(CONTENTS["csv"])[:-6])
 
 
+@pytest.mark.parametrize("kind", CONTENTS)
+@given(place=st.integers(0, 70), noise=st.text(",;\t\"'{}%@\n\r 1a\0é", max_size=6))
+def test_a_damaged_file_gives_records_or_a_message_but_no_crash(write, kind, place, noise):
+    content = CONTENTS[kind][:place] + noise.encode() + CONTENTS[kind][place + 2 :]
+    with suppress(UserError):
+        for record in read([write("damaged", content)]):
+            assert isinstance(record, bytes) or record.keys() & {"text", "mail", "features"}
+
+
 def test_json_lines_pass_unparsed_so_that_bad_ones_reach_the_engine(write):
     path = write("events", b'\xef\xbb\xbf{"text": "a"}\r\n\n  \nnot json\n\xff\n{"text": "b"}')
     assert list(read([path])) == [b'{"text": "a"}', b"not json", b"\xff", b'{"text": "b"}']
+
+
+def test_json_lines_may_end_in_a_bare_carriage_return(write):
+    assert list(read([write("t.jsonl", b"{}\r{}\r")])) == [b"{}", b"{}"]
 
 
 def test_a_line_from_a_slow_producer_does_not_wait_for_the_next(monkeypatch):
@@ -116,7 +132,7 @@ def test_memory_does_not_grow_with_the_file(write, kind):
         finally:
             tracemalloc.stop()
 
-    assert peak(1_200_000) < peak(400_000) + 200_000
+    assert peak(1_500_000) < peak(700_000) + 200_000
 
 
 def test_reading_loads_no_heavy_library():
@@ -145,4 +161,4 @@ def test_reading_loads_no_heavy_library():
 )
 def test_public_corpora_are_read_as_they_are(data, source, payload, events, classes):
     labels = {it["id"]: it["label"] for it in read([str(data / source)]) if payload in it}
-    assert (len(labels), len(Counter(labels.values()))) == (events, classes)
+    assert (len(labels), len(set(labels.values()))) == (events, classes)

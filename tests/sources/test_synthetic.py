@@ -49,5 +49,5 @@ def test_a_good_filter_does_well_but_not_perfectly_and_stumbles_at_the_new_campa
         x, y = features.transform_one(event["mail"]), labels[event["id"]]
         right.append(model.predict_one(x) == y)
         model.learn_one(x, y)
-    assert 0.92 < sum(right) / 3000 < 0.98
+    assert 0.93 < sum(right) / 3000 < 0.98
     assert sum(right[1500:1600]) < sum(right[1000:1500]) / 5

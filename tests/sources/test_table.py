@@ -91,7 +91,7 @@ def test_several_text_columns_are_joined(rows):
     assert events == [{"text": "Hi\nthere", "label": "ham"}]
 
 
-@pytest.mark.parametrize("text", ["1", "-1", "1.0", "TRUE", "Spam", "UP", "007", "1.5"])
+@pytest.mark.parametrize("text", ["1", "-1", "1.0", "TRUE", "Spam", "UP", "007", "1.5", "e\u0301"])
 def test_a_label_is_the_same_in_csv_in_arff_and_typed(rows, text):
     arff = f"@relation r\n@attribute x real\n@attribute y {{{text}}}\n@data\n1,{text}\n"
     labels = [rows(f"x,label\n1,{text}\n")[0]["label"], rows(arff, "t.arff")[0]["label"]]
