@@ -57,7 +57,7 @@ class Prequential:
         """How many predictions have been observed."""
         return int(self._traffic["events"][0])
 
-    def observe(self, served: Served, positive: int = NO_CLASS) -> None:
+    def observe(self, served: Served) -> None:
         """Count each event's prediction, labeled or not. Do so before scoring it."""
         count_traffic(
             *self._admit(served),
@@ -68,26 +68,18 @@ class Prequential:
             self._recently_unsure,
         )
 
-    def score(
-        self,
-        served: Served,
-        actual: Ints,
-        delays: Floats,
-        positive: int = NO_CLASS,
-        arrivals: Ints | None = None,
-    ) -> Records:
+    def score(self, served: Served, actual: Ints, delays: Floats, arrivals: Ints) -> Records:
         """Score first labels, in the order they came, and return a receipt for each.
 
         `delays` are in seconds. `arrivals` says how many events had come when each label did,
-        its own included. Without it they are taken to be evenly spread since the label before,
-        and if only some events get labels, recent coverage then depends on the batches.
+        its own included.
         """
         receipts = np.zeros(len(actual), RECEIPT)
         if not len(actual):
             return receipts
         actual = np.array(actual, np.int64)
         log_proba, decided = self._admit(served, actual)
-        moments = self._spread(len(actual)) if arrivals is None else np.array(arrivals, np.float64)
+        moments = np.array(arrivals, np.float64)
         tally.record(
             log_proba,
             decided,
@@ -108,11 +100,9 @@ class Prequential:
         arrivals = self.events + rows + 1
         self.observe(served)
         labeled = Served._make(column[rows] for column in served)
-        self.score(labeled, actual[rows], np.zeros(len(rows)), arrivals=arrivals)
+        self.score(labeled, actual[rows], np.zeros(len(rows)), arrivals)
 
-    def amend(
-        self, served: Served, receipts: Records, old: Ints, new: Ints, positive: int = NO_CLASS
-    ) -> None:
+    def amend(self, served: Served, receipts: Records, old: Ints, new: Ints) -> None:
         """Correct the labels of outcomes, or withdraw those whose new label is NO_CLASS.
 
         An outcome keeps its place in the stream, and the baselines' guesses at it stand.
@@ -190,10 +180,6 @@ class Prequential:
         """The arguments with which both of the kernels that keep the sums end."""
         sums = self._tallies, self._confusions
         return self.fading, self._progress, self._labels, self._outcomes, *sums
-
-    def _spread(self, count: int) -> Floats:
-        previous = float(self._progress["arrival"][0])
-        return previous + np.arange(1.0, count + 1) * (self.events - previous) / count
 
     def _windowed(self, classes: Sequence[Any], positive: int) -> Horizon:
         sums, confusion = np.zeros(1, tally.TALLY), np.zeros(self._confusions.shape[1:])

@@ -50,8 +50,7 @@ def test_a_restored_evaluation_shares_nothing_with_its_source():
     source, _ = scored(served, actual)
     before = source.measures("ab", 1)
     copy = Prequential.from_state(source.to_state())
-    copy.observe(served)
-    copy.score(served, actual, np.zeros(100))
+    copy.update(served, actual)
     assert source.measures("ab", 1) == before
 
 
@@ -139,7 +138,7 @@ def test_label_delay_is_a_mean_in_each_horizon_and_never_negative():
     served, actual = stream(4)
     evaluation = Prequential(window=2, fading=0.5)
     evaluation.observe(served)
-    evaluation.score(served, actual, np.array([-5.0, 8, 30, 1e7]))
+    evaluation.score(served, actual, np.array([-5.0, 8, 30, 1e7]), np.full(4, 4))
     got = evaluation.measures("ab")
     assert got.cumulative.label_delay == (38 + 1e7) / 4
     assert got.window.label_delay == (30 + 1e7) / 2
@@ -164,7 +163,7 @@ def test_empty_batches_change_nothing():
     evaluation, nothing = Prequential(), np.zeros(0, int)
     served = Served(np.zeros((0, 0)), nothing, nothing)
     evaluation.observe(served)
-    evaluation.amend(served, evaluation.score(served, nothing, nothing), nothing, nothing)
+    evaluation.amend(served, evaluation.score(served, nothing, nothing, nothing), nothing, nothing)
     assert evaluation.measures([]) == Prequential().measures([])
 
 

@@ -29,4 +29,5 @@ def scored(served, actual, **options):
     """An evaluation of a fully labeled stream, and its receipts."""
     evaluation = Prequential(**options)
     evaluation.observe(served)
-    return evaluation, evaluation.score(served, actual, np.zeros(len(actual)))
+    arrivals = np.arange(len(actual)) + 1
+    return evaluation, evaluation.score(served, actual, np.zeros(len(actual)), arrivals)

@@ -1,0 +1,83 @@
+"""A source's records on their way to the engine: in batches, perhaps shuffled."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count, islice, repeat
+from typing import Any
+
+import numpy as np
+import orjson
+
+from stream_nb.engine.records import MAX_RECORD_BYTES, Record
+from stream_nb.service.offline.spool import Spool, temporary_spool
+from stream_nb.sources.reader import Record as Item
+
+BATCH = 1000
+_BATCH_BYTES = 4 << 20
+_BYTES_PER_FEATURE = 100
+_SAMPLE = 20
+
+
+def take(items: Iterator[Item], most: int = BATCH) -> list[Item]:
+    """The next batch. It is cut short if its items are large."""
+    batch, room = [], _BATCH_BYTES
+    for item in islice(items, min(most, BATCH)):
+        batch.append(item)
+        if isinstance(item, bytes):
+            room -= len(item)
+        elif "features" in item:
+            room -= len(item["features"]) * _BYTES_PER_FEATURE
+        else:
+            room -= len(item.get("mail") or item.get("text") or "")
+        if room < 0:
+            break
+    return batch
+
+
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    rest = iter(items)
+    while batch := take(rest):
+        yield batch
+
+
+def as_records(items: Iterable[Item], topic: str, offset: int) -> list[Record]:
+    """As one partition would hold them, a second apart, so that delays are counted in records."""
+    places = repeat(topic), repeat(0), count(offset), count(offset * 1000, 1000)
+    return list(map(Record, *places, items))
+
+
+def fields_of(value: object) -> dict[str, Any]:
+    """A record's fields, or none if it is malformed: the engine will say what is wrong."""
+    if isinstance(value, bytes) and len(value) <= MAX_RECORD_BYTES:
+        try:
+            value = orjson.loads(value)
+        except orjson.JSONDecodeError:
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def peek(items: Iterable[Item]) -> tuple[Sequence[Item], Iterator[Item]]:
+    """The first few items, and all of them."""
+    rest = iter(items)
+    first = take(rest, _SAMPLE)
+    return first, chain(first, rest)
+
+
+def is_table(sample: Sequence[Item]) -> bool:
+    fields = [fields_of(item) for item in sample]
+    rows, *others = (
+        sum(one.get(payload) is not None for one in fields)
+        for payload in ("features", "text", "mail", "mail_base64")
+    )
+    return rows > sum(others)
+
+
+def fill(spool: Spool, items: Iterable[Item]) -> None:
+    for batch in batches(items):
+        spool.extend(batch)
+
+
+def shuffled(items: Iterable[Item], seed: int) -> Iterator[Item]:
+    """Every order is as likely. The items wait on disk."""
+    with temporary_spool() as spool:
+        fill(spool, items)
+        yield from spool.read(np.random.default_rng(seed).permutation(len(spool)))
