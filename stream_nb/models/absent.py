@@ -11,8 +11,9 @@ import math
 from typing import TypeAlias
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline
 from stream_nb.models.counts import Store
+from stream_nb.models.lean import lean
 from stream_nb.models.tally import ALPHA, UNIT, WEIGHT, times
 
 POWERS = 14
@@ -56,7 +57,7 @@ def extend_reach(sums: Floats, c: int, reach: float) -> None:
         sums[c, REACH] = reach
 
 
-@kernel
+@lean
 def enlist(store: Store, absent: Absent, row: int) -> None:
     """Move a row from the rare to the common."""
     cells, _, stride, _ = store
@@ -69,7 +70,7 @@ def enlist(store: Store, absent: Absent, row: int) -> None:
         sums[c, TERM] = math.nan
 
 
-@kernel
+@lean
 def sift(store: Store, absent: Absent, share: float) -> None:
     """Move to the rare each listed row whose counts are all within a share of their reach."""
     cells, _, stride, _ = store
@@ -80,6 +81,7 @@ def sift(store: Store, absent: Absent, share: float) -> None:
         for c in range(len(sums)):
             if cells[row * stride + c] > share * sums[c, REACH]:
                 marks[row] = COMMON
+                break
         if marks[row]:
             length += 1
             common[length] = row
@@ -90,7 +92,7 @@ def sift(store: Store, absent: Absent, share: float) -> None:
     common[0] = length
 
 
-@kernel
+@lean
 def rebuild(store: Store, absent: Absent, tally: Floats, dials: Floats) -> None:
     """Work everything out afresh from the counts."""
     mass = store[1]
@@ -107,7 +109,7 @@ def rebuild(store: Store, absent: Absent, tally: Floats, dials: Floats) -> None:
     sift(store, absent, 1 / 8)
 
 
-@kernel
+@lean
 def refresh(store: Store, absent: Absent, tally: Floats, dials: Floats, c: int) -> None:
     """Work out a class's term."""
     cells, _, stride, _ = store

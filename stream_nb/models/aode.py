@@ -5,15 +5,16 @@ from collections.abc import Collection
 from typing import Any
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline
 from stream_nb.models import checks
+from stream_nb.models.lean import lean
 from stream_nb.models.pairs import Store, conditional, count, support
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.semi_naive import MAX_VALUES, SemiNaive
 from stream_nb.models.tally import ALPHA, UNIT, enter, times, write_prior
 
 
-@kernel
+@lean
 def _under(store: Store, items: Ints, parent: int, c: int, alpha: float) -> float:
     """ln P(items | c) when each depends on one of them, or on none if `parent` is 0."""
     _, owners, sizes = store
@@ -42,7 +43,7 @@ def _averaged(store: Store, items: Ints, c: int, alpha: float, least: float) -> 
     return top + math.log(total / parents) if parents else _under(store, items, parents, c, alpha)
 
 
-@kernel
+@lean
 def _run(
     starts: Ints,
     items: Ints,

@@ -14,7 +14,7 @@ from stream_nb.examples import NO_CLASS, Example, Floats, HashedRows, Ints
 from stream_nb.models import checks, files, frames
 from stream_nb.models.core import UNSCORED, Core
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
-from stream_nb.models.tally import CLOCK, EXAMPLES, UNIT, normalise
+from stream_nb.models.tally import CLOCK, EXAMPLES, UNIT, likeliest, normalise
 
 
 @lru_cache(maxsize=1024)
@@ -85,17 +85,14 @@ class NaiveBayes(Core):
     def predict_proba_one(self, x: Example, **kwargs: Any) -> dict[Any, float]:
         """P(c | x) for each class c that has examples."""
         joint = self._joint_one(x)
-        normalise(joint)
+        normalise.call(joint)
         scores = zip(self._labels, joint.tolist()[0], strict=False)
         return {label: math.exp(score) for label, score in scores if not math.isnan(score)}
 
     def predict_one(self, x: Example, **kwargs: Any) -> Any:
         """The likeliest class, or None while the model has no examples."""
-        best, top = None, -math.inf
-        for c, score in enumerate(self._joint_one(x).tolist()[0]):
-            if score > top or (best is None and score == top):
-                best, top = self._labels[c], score
-        return best
+        best = likeliest.call(self._joint_one(x))
+        return None if best == NO_CLASS else self._labels[best]
 
     def _batch(self, rows: Any, learning: Any) -> Any:
         if isinstance(rows, HashedRows) and self.takes_hashed:
@@ -140,7 +137,7 @@ class NaiveBayes(Core):
         """A column for each class that has examples: in a frame of X's kind, or else an array."""
         rows = frames.read(X)
         labels, joint = self._joint_many(rows)
-        normalise(joint)
+        normalise.call(joint)
         return frames.write_columns(labels, np.exp(joint), like=rows)
 
     def predict_many(self, X: Any) -> Any:

@@ -37,10 +37,15 @@ class Entries:
             return Entries(starts - starts[0], self.names[part], None, self.values[part])
         return Entries(starts - starts[0], self.names, self.codes[part], self.values[part])
 
-    def names_at(self, places: Ints) -> list[Any]:
-        """The names of some entries."""
-        places = places if self.codes is None else self.codes[places]
-        return list(map(self.names.__getitem__, places.tolist()))
+    def named(self, codes: Ints) -> list[Any]:
+        """The names that some codes stand for."""
+        if isinstance(self.names, range):
+            return list(codes.tolist())
+        return list(map(self.names.__getitem__, codes.tolist()))
+
+    def entry_names(self) -> Sequence[Any]:
+        """The name of each entry."""
+        return self.names if self.codes is None else self.named(self.codes)
 
 
 def cut(batch: Any, rows: slice) -> Any:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline
 from stream_nb.models import checks
 from stream_nb.models.absent import (
     CERTAIN,
@@ -23,24 +23,24 @@ from stream_nb.models.absent import (
     sift,
 )
 from stream_nb.models.counts import MAX_FEATURES, Store, add
+from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import (
     ALPHA,
     CLOCK,
-    EXAMPLES,
     GROWTH,
     UNIT,
     VOCABULARY,
     WEIGHT,
     enter,
-    times,
+    flush,
     write_prior,
 )
 from stream_nb.models.vocabulary import resized
 from stream_nb.models.words import Rows, WordCounter
 from stream_nb.state import State
 
-_SIFT_EVERY = 32
+_SIFT_EVERY = 64
 
 
 @inline
@@ -59,32 +59,54 @@ def _gather(rows: Rows, i: int, mask: int, marks: Ints, present: Ints) -> int:
     return length
 
 
-@kernel
-def _log_likelihood(
-    present: Ints, store: Store, absent: Absent, tally: Floats, dials: Floats, c: int
-) -> float:
-    """Start from every word being absent, then correct for those that are present."""
+@lean
+def _add_present(
+    present: Ints, store: Store, tally: Floats, alpha: float, joint: Floats, i: int, work: Floats
+) -> None:
+    """Turn the terms of the present words from absent to present. The inner loop compiles to SIMD.
+
+    Logarithms are dear, so the odds are multiplied up for as long as none can leave the range.
+    """
     cells, mass, stride, _ = store
-    sums = absent[2]
-    top, alpha = ceiling(tally, dials, c), dials[ALPHA] * dials[UNIT]
-    if top == 0:
-        return float(dials[VOCABULARY] * math.log(0.5))
-    if math.isnan(sums[c, TERM]):
-        refresh(store, absent, tally, dials, c)
-    product, certain = 1.0, sums[c, CERTAIN]
-    log_sum = sums[c, TERM] - dials[VOCABULARY] * math.log1p(alpha / top)
+    products, weights, certain = work[0], work[1], work[2]
+    step, bound = 1.0, 1.0
+    for c in range(len(tally)):
+        products[c], weights[c], certain[c] = 1.0, tally[c, WEIGHT], 0.0
+        step = max(step, 1 + weights[c] / alpha)
     for row in present:
         if mass[row] > 0:
-            count = min(cells[row * stride + c], tally[c, WEIGHT])
-            without = tally[c, WEIGHT] - count + alpha
-            if without > 0:
-                product, log_sum = times(product, log_sum, (count + alpha) / without)
-            else:
-                certain -= 1
-    return float(log_sum + math.log(product)) if certain <= 0 else -math.inf
+            if bound * step > 1e280:
+                flush(products, joint, i)
+                bound = 1.0
+            bound *= step
+            counts = cells[row * stride :]
+            for c in range(len(products)):
+                count = min(counts[c], weights[c])
+                without = weights[c] - count + alpha
+                products[c] *= (count + alpha) / without if without > 0 else 1.0
+                certain[c] += without == 0
+    flush(products, joint, i)
 
 
-@kernel
+@inline
+def _add_absent(
+    store: Store, absent: Absent, tally: Floats, dials: Floats, joint: Floats, i: int, work: Floats
+) -> None:
+    """Add the terms of all words as absent. Lacking one that a class always has rules it out."""
+    sums, alpha = absent[2], dials[ALPHA] * dials[UNIT]
+    for c in range(len(tally)):
+        top = ceiling(tally, dials, c)
+        if top == 0:
+            joint[i, c] += dials[VOCABULARY] * math.log(0.5)
+            continue
+        if math.isnan(sums[c, TERM]):
+            refresh(store, absent, tally, dials, c)
+        joint[i, c] += sums[c, TERM] - dials[VOCABULARY] * math.log1p(alpha / top)
+        if work[2, c] < sums[c, CERTAIN]:
+            joint[i, c] -= math.inf
+
+
+@lean
 def _count(
     present: Ints, store: Store, absent: Absent, tally: Floats, dials: Floats, c: int, amount: float
 ) -> None:
@@ -106,7 +128,7 @@ def _count(
         rebuild(store, absent, tally, dials)
 
 
-@kernel
+@Pinned
 def _run(
     rows: Rows,
     store: Store,
@@ -117,16 +139,16 @@ def _run(
     tally: Floats,
     dials: Floats,
     joint: Floats,
+    scratch: Ints,
+    work: Floats,
 ) -> None:
-    scratch = np.empty(len(rows[1]), np.int64)
     for i in range(len(actions)):
         length = _gather(rows, i, store[3], absent[0], scratch)
         present = scratch[:length]
         if len(joint) and actions[i] != UNLEARN:
             write_prior(tally, dials, joint, i)
-            for c in range(len(tally)):
-                if tally[c, EXAMPLES] > 0:
-                    joint[i, c] += _log_likelihood(present, store, absent, tally, dials, c)
+            _add_present(present, store, tally, dials[ALPHA] * dials[UNIT], joint, i, work)
+            _add_absent(store, absent, tally, dials, joint, i, work)
         if actions[i] != PREDICT and 0 <= targets[i] < len(tally):
             amount = enter(tally, dials, actions[i], targets[i], weights[i])
             _count(present, store, absent, tally, dials, targets[i], amount)
@@ -177,7 +199,9 @@ class BernoulliNB(WordCounter):
             self._absent = resized(marks, size), resized(common, size + 1), sums
         if self.true_threshold:
             rows = rows[0], rows[1], rows[2] - self.true_threshold
-        _run(rows, self._counts.store(), self._absent, *lessons, self._tally, self._dials, joint)
+        learned = self._counts.store(), self._absent
+        scratch = np.empty(len(rows[1]), np.int64), np.empty((3, len(self._tally)))
+        _run.call(rows, *learned, *lessons, self._tally, self._dials, joint, *scratch)
 
     def _recount(self) -> None:
         super()._recount()

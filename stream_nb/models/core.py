@@ -4,7 +4,8 @@ import abc
 import math
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, ClassVar, Self
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from river import base
@@ -14,7 +15,7 @@ from stream_nb.examples import Bools, Example, Examples, Floats, Ints
 from stream_nb.models import checks
 from stream_nb.models.batches import cut
 from stream_nb.models.counts import MAX_CLASSES
-from stream_nb.models.protocol import LEARN, Lessons, Trace
+from stream_nb.models.protocol import LEARN, PREDICT, Lessons, Trace
 from stream_nb.models.tally import (
     CLOCK,
     EXAMPLES,
@@ -33,12 +34,25 @@ UNSCORED: Floats = np.empty((0, 0))
 """Given to a kernel in place of `joint`, says to count without scoring."""
 
 
+class _Work(NamedTuple):
+    """Rows, their lessons, and the places for their results."""
+
+    batch: Any
+    lessons: Lessons
+    joint: Floats
+    counted: Floats
+
+    def part(self, rows: slice) -> "_Work":
+        lessons = Lessons(*(column[rows] for column in self.lessons))
+        return _Work(cut(self.batch, rows), lessons, self.joint[rows], self.counted[rows])
+
+
 class Core(base.Classifier):
     """Implements `protocol.Model` over a few methods that each kind of model supplies.
 
     The state never depends on how rows were cut into batches. What a kernel cannot do (make room
-    for a class, evict, rescale) happens in Python at the very row that calls for it: a batch that
-    holds such a row is halved until that row stands alone.
+    for a class, evict, rescale) happens in Python at the very row that calls for it: a batch is
+    cut before a new class, and halved until a row that evicts or rescales stands alone.
     """
 
     kind: ClassVar[str]
@@ -52,6 +66,7 @@ class Core(base.Classifier):
         self._labels: list[Any] = []
         self._indices: dict[Any, int] = {}
         self._tally: Floats = np.zeros((0, 3))
+        self._products = np.ones(0)  # Where a kernel keeps a running product for each class.
         self._dials = new_dials(self.alpha, self.prior_alpha, self.half_life)
 
     @abc.abstractmethod
@@ -142,7 +157,7 @@ class Core(base.Classifier):
         """Test, then train, on each row in turn. UNLEARN rows are not scored."""
         joint = np.full((len(examples), len(self._labels)), math.nan)
         counted = self._go_through(examples, lessons, joint)
-        normalise(joint)
+        normalise.call(joint)
         return Trace(joint, counted)
 
     def replay(self, examples: Examples, lessons: Lessons, tuning: Floats) -> None:
@@ -166,39 +181,44 @@ class Core(base.Classifier):
         actions = np.array(lessons.actions, np.int8)
         targets = np.array(lessons.targets, np.int32)
         weights = np.array(lessons.weights, np.float64)
-        learned = targets[actions == LEARN]
         if not len(batch) == len(actions) == len(targets) == len(weights):
             raise ValueError("a batch needs one lesson for each row")
-        if len(learned) and not 0 <= learned.min() <= learned.max() < len(self._labels):
+        needed = np.where(actions == LEARN, targets + 1, len(self._tally))
+        classes = needed.max(initial=0)
+        if classes > len(self._labels) or (targets[actions == LEARN] < 0).any():
             raise ValueError("a row to be learned needs the index of a class")
-        counted = np.where(actions == 0, 0.0, weights)
-        if len(batch):
-            self._advance(batch, Lessons(actions, targets, weights), joint, counted)
+        counted = np.where(actions == PREDICT, 0.0, weights)
+        work = _Work(batch, Lessons(actions, targets, weights), joint, counted)
+        if classes > len(self._tally):
+            needed = np.maximum.accumulate(needed)
+            for start, stop in pairwise([0, *np.flatnonzero(np.diff(needed)) + 1, len(batch)]):
+                self._hold(int(needed[start]))
+                self._advance(work.part(slice(start, stop)))
+        elif len(batch):
+            self._advance(work)
         return counted
 
-    def _advance(self, batch: Any, lessons: Lessons, joint: Floats, counted: Floats) -> None:
-        size = len(batch)
-        learned = lessons.targets[lessons.actions == LEARN]
-        classes = int(learned.max(initial=-1)) + 1
-        if size == 1 or self._can_hold(classes, len(learned)):
-            self._hold(classes)
-            rows = self._encode(batch, lessons.actions)
+    def _advance(self, work: _Work) -> None:
+        size = len(work.counted)
+        if size == 1 or not self._must_rescale_within(work.lessons.actions):
+            rows = self._encode(work.batch, work.lessons.actions)
             if rows is not None:
-                self._pass(rows, lessons, joint, counted)
+                self._pass(rows, work.lessons, work.joint, work.counted)
                 self._tidy()
                 return
-        for half in slice(0, size // 2), slice(size // 2, size):
-            part = Lessons(*(column[half] for column in lessons))
-            self._advance(cut(batch, half), part, joint[half], counted[half])
+        self._advance(work.part(slice(0, size // 2)))
+        self._advance(work.part(slice(size // 2, size)))
 
-    def _can_hold(self, classes: int, ticks: int) -> bool:
-        """Whether a batch can be learned with no new class and no rescaling."""
-        doublings = math.log2(LARGEST_UNIT / self._dials[UNIT]) - 1e-6
-        return classes <= len(self._tally) and ticks * math.log2(self._dials[GROWTH]) < doublings
+    def _must_rescale_within(self, actions: Ints) -> bool:
+        if self.half_life is None:
+            return False
+        doublings = np.count_nonzero(actions == LEARN) * math.log2(self._dials[GROWTH])
+        return bool(doublings > math.log2(LARGEST_UNIT / self._dials[UNIT]) - 1e-6)
 
     def _hold(self, classes: int) -> None:
         if classes > len(self._tally):
             self._tally = resized(self._tally, classes)
+            self._products = np.ones(classes)
             self._widen(classes)
 
     def _tidy(self) -> None:
@@ -244,7 +264,8 @@ class Core(base.Classifier):
         type(self).__init__(self, **state["params"])
         for label in state["classes"]:
             self.add_class(label)
-        self._tally = np.array(state["tally"], np.float64).reshape(-1, 3)
+        self._tally = np.array(state["tally"], np.float64, order="C").reshape(-1, 3)
+        self._products = np.ones(len(self._tally))
         self._dials[:] = state["dials"]
         if len(self._tally) > len(self._labels):
             raise ValueError("there are counts for more classes than there are labels")

@@ -71,54 +71,48 @@ class Counts:
         self.overlap = overlap
         self.vocabulary = Vocabulary()
         self.hashed = False
-        self.stride = 2
+        self._set_stride(2)
         self.mask = _EVERY_BIT
         self.cells: Floats = np.zeros(self.stride)
         self.mass: Floats = np.zeros(1)
-        self._over_cap = False
 
     def store(self) -> Store:
         """The store, for a kernel."""
         return self.cells, self.mass, self.stride, self.mask
 
-    @property
-    def cap(self) -> int:
+    def _set_stride(self, stride: int) -> None:
+        self.stride = stride
+        self.cap = min(self.max_features, MAX_CELLS // stride)
         """The most names that are kept."""
-        return min(self.max_features, MAX_CELLS // self.stride)
 
     def find(self, names: Collection[Any], learn: bool = False) -> Ints:
         """The id of each name. With `learn` new names get rows, whatever the cap."""
         if self.hashed:
             return np.fromiter(map(_hash, names), np.uint32, len(names))
-        ids = self.vocabulary.find(names)
-        if learn and np.count_nonzero(ids) < len(ids):
-            self._add(names)
+        if not learn:
             return self.vocabulary.find(names)
+        ids = self.vocabulary.add(names)
+        if len(self.vocabulary) >= len(self.mass):
+            self._grow()
         return ids
 
     def find_entries(self, entries: Entries, actions: Ints) -> Ints | None:
         """The id of each entry, or None if learning several rows would pass the cap part-way."""
         if self.hashed:
-            return self.find(entries.names_at(np.arange(entries.starts[-1])))
-        ids = self.vocabulary.find_entries(entries)
-        if newcomers := self.vocabulary.newcomers(entries, ids, actions):
-            if len(entries) > 1 and self.vocabulary.exceeds(self.cap, newcomers):
-                return None
-            self._add(newcomers)
-            self.vocabulary.fill_in(entries, ids)
+            return self.find(entries.entry_names())
+        ids = self.vocabulary.find_entries(entries, actions, self.cap if len(entries) > 1 else None)
+        if len(self.vocabulary) >= len(self.mass):
+            self._grow()
         return ids
 
-    def _add(self, names: Collection[Any]) -> None:
-        self.vocabulary.add(names)
-        self._over_cap = self.vocabulary.exceeds(self.cap)
-        if len(self.vocabulary) >= len(self.mass):
-            rows = room_for(len(self.vocabulary))
-            self.cells = resized(self.cells, rows * self.stride)
-            self.mass = resized(self.mass, rows)
+    def _grow(self) -> None:
+        rows = room_for(len(self.vocabulary))
+        self.cells = resized(self.cells, rows * self.stride)
+        self.mass = resized(self.mass, rows)
 
     def trim(self) -> bool:
         """If the names are past the cap, drop the rarest, to well below it, and say so."""
-        if not self._over_cap:
+        if not self.vocabulary.exceeds(self.cap):
             return False
         self.keep(self.vocabulary.commonest(self.mass, self.cap))
         return True
@@ -126,7 +120,6 @@ class Counts:
     def keep(self, kept: Bools) -> None:
         """Drop the named rows that are not marked."""
         self.vocabulary = self.vocabulary.only(kept)
-        self._over_cap = self.vocabulary.exceeds(self.cap)
         self.cells = self.cells.reshape(-1, self.stride)[: len(kept)][kept].reshape(-1)
         self.mass = self.mass[: len(kept)][kept]
 
@@ -142,7 +135,8 @@ class Counts:
             self.keep(self.vocabulary.commonest(self.mass, MAX_CELLS // stride))
         self.mass = resized(self.mass, len(self.vocabulary) + 1)
         table = resized(self.cells.reshape(-1, self.stride), len(self.mass), stride)
-        self.cells, self.stride = table.reshape(-1), stride
+        self.cells = table.reshape(-1)
+        self._set_stride(stride)
         return True
 
     def start_hashing(self, classes: int) -> None:
@@ -152,8 +146,9 @@ class Counts:
     def _lay_out_hashed(self, stride: int, classes: int) -> None:
         old = Counts(self.max_features)
         vars(old).update(vars(self))
-        self.vocabulary, self.hashed, self._over_cap = Vocabulary(), True, False
-        self.stride, self.mask = stride, HASHED_CELLS // stride - 1
+        self.vocabulary, self.hashed = Vocabulary(), True
+        self._set_stride(stride)
+        self.mask = HASHED_CELLS // stride - 1
         self.cells = np.zeros(HASHED_CELLS + MAX_CLASSES)
         self.mass = np.zeros(self.mask + 1)
         self.absorb(old, np.arange(classes), 1.0)
@@ -168,7 +163,7 @@ class Counts:
             ours = theirs & self.mask
         else:
             theirs = np.arange(1, len(other.vocabulary) + 1)
-            ours = self.find(other.vocabulary.rows, learn=True).astype(np.int64) & self.mask
+            ours = self.find(other.vocabulary, learn=True).astype(np.int64) & self.mask
         np.add.at(self.mass, ours, other.mass[theirs] * factor)
         if other.hashed and other.overlap and (columns == np.arange(len(columns))).all():
             self.cells += other.cells * factor
@@ -188,7 +183,7 @@ class Counts:
         """The store as a state, whose size follows what was learned."""
         rows = len(self.mass) if self.hashed else len(self.vocabulary) + 1
         return {
-            "names": None if self.hashed else list(self.vocabulary.rows),
+            "names": None if self.hashed else list(self.vocabulary),
             "stride": self.stride,
             "cells": packed(self.cells if self.hashed else self.cells[: rows * self.stride]),
             "mass": packed(self.mass[:rows]),
@@ -198,7 +193,7 @@ class Counts:
         """Take over the counts of a state. Kernels check no bounds, so its shapes are checked."""
         self.hashed = state["names"] is None
         self.vocabulary = Vocabulary.from_json(state["names"] or [])
-        self.stride = int(state["stride"])
+        self._set_stride(int(state["stride"]))
         self.cells, self.mass = unpacked(state["cells"]), unpacked(state["mass"])
         self.mask = len(self.mass) - 1 if self.hashed else _EVERY_BIT
         rows = HASHED_CELLS // self.stride if self.hashed else len(self.vocabulary) + 1

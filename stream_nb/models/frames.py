@@ -10,6 +10,7 @@ from stream_nb.errors import BadExampleError
 from stream_nb.examples import Example, Floats, HashedRows, Ints
 from stream_nb.models import checks
 from stream_nb.models.batches import Entries
+from stream_nb.models.vocabulary import MAX_CELLS
 
 
 class Table:
@@ -32,7 +33,7 @@ class Table:
             return None
         rows, columns = np.nonzero(cells != 0)
         starts = np.searchsorted(rows, np.arange(len(cells) + 1))
-        return Entries(starts, self.names, columns, cells[rows, columns])
+        return Entries(starts, self.names, columns.copy(), cells[rows, columns])
 
     def column(self, place: int) -> Any:
         """A column, as an array or a list."""
@@ -66,11 +67,13 @@ class Sparse(Table):
 
     def nonzero(self) -> Entries:
         matrix = self.data.tocsr()
-        if not matrix.has_canonical_format:
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
         starts, values = matrix.indptr.astype(np.int64), matrix.data.astype(np.float64)
-        return Entries(starts, self.names, matrix.indices, values)
+        if len(self.names) > MAX_CELLS:  # Too many columns to keep a place for each.
+            return Entries(starts, matrix.indices.tolist(), None, values)
+        columns = matrix.indices.astype(np.int64)
+        if not 0 <= columns.min(initial=0) <= columns.max(initial=-1) + 1 <= len(self.names):
+            raise BadExampleError("the sparse matrix has entries outside its columns")
+        return Entries(starts, self.names, columns, values)
 
     def column(self, place: int) -> Any:
         return self.data.tocsc()[:, [place]].toarray().ravel()

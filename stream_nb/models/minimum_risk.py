@@ -117,7 +117,7 @@ class MinimumRisk(base.Wrapper[Any], base.Classifier):
         inner, labels = base.unwrap_estimator(self.model), proba.names
         if isinstance(inner, Core):  # Only pandas can name a column by a label that is no string.
             labels = list(compress(inner.classes, inner.examples))
-        cells = proba.numbers() if labels else np.empty((len(proba), 0))
+        cells = proba.numbers() if labels else np.empty((len(frames.read(X)), 0))
         return frames.write_labels(*self._decide(labels, cells), like=proba)
 
     def _decide(self, labels: Sequence[Any], proba: Any) -> tuple[list[Any], Any]:

@@ -115,13 +115,21 @@ class MixedNB(NaiveBayes):
         if len(self._sizes) < len(self._features.mass):
             self._sizes = resized(self._sizes, len(self._features.mass))
         stores = self._features.store(), self._categories.store(), self._sizes
-        likelihoods.run(
-            rows, *stores, *lessons, self._tally, self._dials, joint, self.ddof, self.variance_floor
+        likelihoods.run.call(
+            rows,
+            stores,
+            *lessons,
+            self._tally,
+            self._dials,
+            joint,
+            self._products,
+            self.ddof,
+            self.variance_floor,
         )
 
     def _recount(self) -> None:
         """Drop the categories of features that are gone, and count each feature's categories."""
-        owners = self._features.find([name for name, _ in self._categories.vocabulary.rows])
+        owners = self._features.find([name for name, _ in self._categories.vocabulary])
         seen = (self._categories.mass[1 : len(owners) + 1] > 0) & (owners > 0)
         self._sizes = np.bincount(owners[seen], minlength=len(self._features.mass))
         if not owners.all():
@@ -143,7 +151,7 @@ class MixedNB(NaiveBayes):
     def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
         self._categories.absorb(other._categories, columns, factor)
         ours, theirs = self._features, other._features
-        rows = ours.find(theirs.vocabulary.rows, learn=True).astype(np.int64)
+        rows = ours.find(theirs.vocabulary, learn=True).astype(np.int64)
         ours.mass[rows] += theirs.mass[1 : len(rows) + 1] * factor
         table = theirs.cells.reshape(-1, theirs.stride)[1 : len(rows) + 1, : len(columns) * FIELDS]
         fields = np.array(table).reshape(-1, FIELDS)

@@ -8,7 +8,8 @@ an outlier leaves no trace, where Welford's method would have lost the other val
 from typing import TypeAlias
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline
+from stream_nb.models.lean import lean
 
 COUNT, SUM, SQUARES, SCATTER = 0, 2, 4, 6
 """Places from the start of one set of moments. Scatter is the sum of squares about the mean."""
@@ -19,7 +20,7 @@ RESOLUTION = 1e-26
 _Pair: TypeAlias = tuple[float, float]
 
 
-@kernel
+@lean
 def _plus(a: float, a_error: float, b: float, b_error: float) -> _Pair:
     total = a + b
     part = total - a
@@ -37,7 +38,7 @@ def _halves(a: float) -> _Pair:
     return high, a - high
 
 
-@kernel
+@lean
 def _times(a: float, a_error: float, b: float) -> _Pair:
     a_high, a_low = _halves(a)
     b_high, b_low = _halves(b)
@@ -79,7 +80,7 @@ def observe(cells: Floats, at: int, x: float, amount: float) -> float:
     return amount
 
 
-@kernel
+@lean
 def combine(cells: Floats, places: Ints, others: Floats, factor: float) -> None:
     """Add each row of `others`, times a factor, to the moments that start at its place."""
     for k in range(len(places)):

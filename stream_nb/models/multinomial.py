@@ -4,9 +4,10 @@ import math
 from typing import ClassVar
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline
 from stream_nb.models import checks
 from stream_nb.models.counts import MAX_FEATURES, Store, add
+from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import (
     ALPHA,
@@ -15,47 +16,101 @@ from stream_nb.models.tally import (
     VOCABULARY,
     WORDS,
     enter,
+    flush,
     moved,
-    times,
     write_prior,
 )
 from stream_nb.models.words import Rows, WordCounter
 
+_MOST_REPEATS = 8
+_ROOM = 1e280
+
 
 @inline
-def _log_likelihood(
+def _multiply(
+    counts: Floats, mass: float, complement: bool, dials: Floats, products: Floats
+) -> None:
+    """Multiply each class's product by a word's smoothed count. The loop compiles to SIMD."""
+    scale, alpha = 1 / dials[UNIT], dials[ALPHA]
+    for c in range(len(products)):
+        count = min(counts[c], mass)  # Where hashed rows overlap, the rest is a neighbour's.
+        products[c] *= (mass - count if complement else count) * scale + alpha
+
+
+@lean
+def _add_words(
     rows: Rows,
     i: int,
     store: Store,
     dials: Floats,
-    c: int,
-    words: float,
+    joint: Floats,
+    products: Floats,
     complement: bool,
 ) -> float:
-    """ln P(row i | c), or with `complement` ln P(row i | not c), out of so many stored words."""
+    """Add the logarithms of a row's smoothed counts to `joint`. Return its number of known words.
+
+    Logarithms are dear, so counts are multiplied up for as long as no product can leave the range
+    of floats: `bound` is at least each product, and at least its inverse.
+    """
     starts, ids, values = rows
     cells, mass, stride, mask = store
-    scale, alpha = 1 / dials[UNIT], dials[ALPHA]
-    product, log_sum, length = 1.0, 0.0, 0.0
+    scale, margin = 1 / dials[UNIT], dials[ALPHA] + 1 / dials[ALPHA]
+    length, bound = 0.0, 1.0
     for k in range(starts[i], starts[i + 1]):
         row = ids[k] & mask
         value = values[k] if len(values) else 1.0
-        if mass[row] > 0 and value > 0:
-            # Where hashed rows overlap, what exceeds the row's mass is a neighbour's.
-            count = min(cells[row * stride + c], mass[row])
-            smoothed = (mass[row] - count if complement else count) * scale + alpha
-            length += value
-            if value == 1:
-                product, log_sum = times(product, log_sum, smoothed)
-            else:
-                log_sum += value * math.log(smoothed)
-    if length == 0:
-        return 0.0
-    total = words * scale + alpha * dials[VOCABULARY]
-    return log_sum + math.log(product) - length * math.log(total) if total > 0 else -math.inf
+        if mass[row] == 0 or value == 0:
+            continue
+        length += value
+        counts, step = cells[row * stride :], mass[row] * scale + margin
+        if value <= _MOST_REPEATS and value == int(value):
+            for _ in range(int(value)):
+                if bound * step > _ROOM:
+                    flush(products, joint, i)
+                    bound = 1.0
+                bound *= step
+                _multiply(counts, mass[row], complement, dials, products)
+        else:
+            for c in range(len(products)):
+                count = min(counts[c], mass[row])
+                count = mass[row] - count if complement else count
+                joint[i, c] += value * math.log(count * scale + dials[ALPHA])
+    flush(products, joint, i)
+    return length
 
 
-@kernel
+@inline
+def _divide(
+    tally: Floats, dials: Floats, length: float, joint: Floats, i: int, complement: bool
+) -> None:
+    """Divide the smoothed count of each of so many words by its class's smoothed total."""
+    all_words = 0.0
+    for c in range(len(tally)):
+        all_words += tally[c, WORDS]
+    for c in range(len(tally)):
+        words = all_words - tally[c, WORDS] if complement else tally[c, WORDS]
+        total = words / dials[UNIT] + dials[ALPHA] * dials[VOCABULARY]
+        if length > 0 and total > 0:
+            joint[i, c] -= length * math.log(total)
+        if complement:
+            joint[i, c] = -joint[i, c]
+
+
+@inline
+def _count(
+    rows: Rows, i: int, store: Store, tally: Floats, dials: Floats, c: int, amount: float
+) -> None:
+    starts, ids, values = rows
+    cells, mass, stride, mask = store
+    words = 0.0
+    for k in range(starts[i], starts[i + 1]):
+        row = ids[k] & mask
+        value = values[k] if len(values) else 1.0
+        words += add(cells, mass, dials, row, row * stride + c, amount * value)
+    tally[c, WORDS] = moved(tally[c, WORDS], words)
+
+
+@Pinned
 def _run(
     rows: Rows,
     store: Store,
@@ -65,31 +120,22 @@ def _run(
     tally: Floats,
     dials: Floats,
     joint: Floats,
+    products: Floats,
     complement: bool,
 ) -> None:
-    starts, ids, values = rows
-    cells, mass, stride, mask = store
     for i in range(len(actions)):
         if len(joint) and actions[i] != UNLEARN:
-            write_prior(tally, dials, joint, i)
-            all_words = 0.0
-            for c in range(len(tally)):
-                all_words += tally[c, WORDS]
-            for c in range(len(tally)):
-                if tally[c, EXAMPLES] > 0:
-                    words = all_words - tally[c, WORDS] if complement else tally[c, WORDS]
-                    score = _log_likelihood(rows, i, store, dials, c, words, complement)
-                    joint[i, c] = -score if complement else joint[i, c] + score
+            if complement:
+                for c in range(len(tally)):
+                    joint[i, c] = 0.0 if tally[c, EXAMPLES] else math.nan
+            else:
+                write_prior(tally, dials, joint, i)
+            length = _add_words(rows, i, store, dials, joint, products, complement)
+            _divide(tally, dials, length, joint, i, complement)
         if actions[i] != PREDICT:
-            c = targets[i]
-            amount = enter(tally, dials, actions[i], c, weights[i])
+            amount = enter(tally, dials, actions[i], targets[i], weights[i])
             if amount != 0:
-                words = 0.0
-                for k in range(starts[i], starts[i + 1]):
-                    row = ids[k] & mask
-                    value = values[k] if len(values) else 1.0
-                    words += add(cells, mass, dials, row, row * stride + c, amount * value)
-                tally[c, WORDS] = moved(tally[c, WORDS], words)
+                _count(rows, i, store, tally, dials, targets[i], amount)
 
 
 class MultinomialNB(WordCounter):
@@ -131,7 +177,9 @@ class MultinomialNB(WordCounter):
 
     def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
         store = self._counts.store()
-        _run(rows, store, *lessons, self._tally, self._dials, joint, self._complement)
+        _run.call(
+            rows, store, *lessons, self._tally, self._dials, joint, self._products, self._complement
+        )
 
 
 class ComplementNB(MultinomialNB):

@@ -5,13 +5,14 @@ An *item* is a feature's value, `(name, value)`, or the feature's mere presence,
 single counts, and counts against a presence leave out the examples that lack the feature.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline
+from stream_nb.models.lean import lean
 from stream_nb.models.tally import frequency, moved
 from stream_nb.models.vocabulary import Vocabulary, packed, resized, room_for, unpacked
 from stream_nb.state import State
@@ -42,7 +43,7 @@ def support(table: Floats, item: int) -> float:
     return total
 
 
-@kernel
+@lean
 def count(store: Store, items: Ints, c: int, amount: float) -> None:
     """Add a signed amount to every pair of an example's values and presences."""
     table, owners, sizes = store
@@ -70,17 +71,17 @@ class Pairs:
     def recount(self) -> None:
         """Work out the owners and the sizes."""
         rows = len(self.table)
-        owners = resized(self.items.find([(), *(item[:1] for item in self.items.rows)]), rows)
+        owners = resized(self.items.find([(), *(item[:1] for item in self.items)]), rows)
         seen = self.table.diagonal().any(axis=0) & (owners != np.arange(rows))
         sizes = np.bincount(owners[seen], minlength=rows) + seen
         self.store: Store = self.table, owners.astype(np.int64), sizes
 
     def features(self) -> dict[Any, int]:
         """The item of each feature's presence, in the order of the names."""
-        found = [(item[0], row) for item, row in self.items.rows.items() if len(item) == 1]
+        found = [(item[0], row) for row, item in enumerate(self.items, 1) if len(item) == 1]
         return dict(sorted(found, key=lambda feature: (str(feature[0]), repr(feature[0]))))
 
-    def add(self, items: Iterable[Item]) -> None:
+    def add(self, items: Collection[Item]) -> None:
         """Make room for more items."""
         self.items.add(items)
         if len(self.items) >= len(self.table):
@@ -95,7 +96,7 @@ class Pairs:
 
     def pour(self, source: Item, target: Item) -> None:
         """Move one value's counts to another value of its feature. Call `recount` after."""
-        a, b = self.items.rows[source], self.items.rows[target]
+        a, b = self.items.find([source, target])
         for table in self.table, self.table.swapaxes(0, 1):
             table[b] += table[a]
             table[a] = 0
@@ -109,7 +110,7 @@ class Pairs:
     def to_state(self) -> State:
         """The store as a state."""
         rows = len(self.items) + 1
-        return {"items": list(self.items.rows), "table": packed(self.table[:rows, :rows])}
+        return {"items": list(self.items), "table": packed(self.table[:rows, :rows])}
 
     def restore(self, state: State, classes: int) -> None:
         """Take over the counts of a state."""

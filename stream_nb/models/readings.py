@@ -77,7 +77,7 @@ class Reader:
         value = checks.plain(value)
         if self._only == "numbers" or name in self._numeric:
             return checks.number(name, _parsed(value) if isinstance(value, str) else value)
-        if isinstance(value, str | bool):
+        if isinstance(value, str | bool) or (isinstance(value, int) and self._is_categorical(name)):
             return CATEGORY
         if isinstance(value, Collection):
             raise checks.refusal(name, value, "must be one string, number or boolean")

@@ -68,7 +68,7 @@ class SemiNaive(NaiveBayes):
     def _recount(self) -> None:
         """Catch up after Python changed the store."""
 
-    def _items(self, x: Sorted, binned: bool = True) -> Iterable[Item]:
+    def _items(self, x: Sorted, binned: bool = True) -> Collection[Item]:
         """An example's values. Unless `binned`, each number is put in slot 0."""
         values, numbers = x
         if numbers or self._groups:
@@ -86,7 +86,7 @@ class SemiNaive(NaiveBayes):
 
         A number takes all its bins at once, so that the limit does not depend on the binning.
         """
-        known, found = self._pairs.items.rows, {}
+        known, found = self._pairs.items, {}
         for item in self._items(x, binned=False):
             if item not in known and item not in expected:
                 variants = ((item[0], value) for value in self._variants(item[1]))
@@ -155,8 +155,8 @@ class SemiNaive(NaiveBayes):
         self._hand_over(pending, len(rows), lessons, joint)
 
     def _find(self, x: Sorted) -> list[int]:
-        known = self._pairs.items.rows
-        return [known.get(item, 0) for item in self._items(x)]
+        found: list[int] = self._pairs.items.find(self._items(x)).tolist()
+        return found
 
     def _hand_over(self, rows: list[list[int]], end: int, lessons: Lessons, joint: Floats) -> None:
         if len(rows) < len(lessons.actions):
@@ -180,7 +180,7 @@ class SemiNaive(NaiveBayes):
         if newcomers and len(self._pairs.items) + len(newcomers) <= self.max_values:
             self._pairs.add(newcomers)
         for name, number in x[1].items():
-            if (name, (0,)) in self._pairs.items.rows:
+            if (name, (0,)) in self._pairs.items:
                 self._make_bin(name, float(number), float(lesson.weights[0]))
         self._recount()
         self._hand_over([self._find(x)], 1, lesson, UNSCORED)
@@ -188,7 +188,7 @@ class SemiNaive(NaiveBayes):
     def _make_bin(self, name: Any, number: float, weight: float) -> None:
         bins = self._bins.setdefault(name, Bins(self.bins))
         if not bins.admits(number, weight) and (merged := bins.open(number)):
-            for item in self._pairs.items.rows:
+            for item in self._pairs.items:
                 if (target := _rebinned(item, {name: merged})) != item:
                     self._pairs.pour(item, target)
             self._pairs.recount()
@@ -208,13 +208,13 @@ class SemiNaive(NaiveBayes):
         self._recount()
 
     def _check_merge(self, other: Self) -> None:
-        known = self._pairs.items.rows
-        self._check_room([item for item in other._pairs.items.rows if item not in known])
+        known = self._pairs.items
+        self._check_room([item for item in other._pairs.items if item not in known])
 
     def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
-        self._pairs.add(other._pairs.items.rows)
+        self._pairs.add(other._pairs.items)
         moves = {name: self._absorb_bins(name, bins) for name, bins in other._bins.items()}
-        items = [_rebinned(item, moves) for item in other._pairs.items.rows]
+        items = [_rebinned(item, moves) for item in other._pairs.items]
         self._pairs.absorb(other._pairs, items, columns, factor)
         self._recount()
 

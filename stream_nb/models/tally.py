@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
-from stream_nb.examples import Floats
-from stream_nb.jit import inline, kernel
+from stream_nb.examples import NO_CLASS, Floats
+from stream_nb.jit import inline
+from stream_nb.models.lean import Pinned
 from stream_nb.models.protocol import LEARN
 
 WEIGHT, EXAMPLES, WORDS = range(3)
@@ -88,7 +89,25 @@ def times(product: float, log_sum: float, factor: float) -> tuple[float, float]:
     return 1.0, log_sum + math.log(product) + math.log(factor)
 
 
-@kernel
+@inline
+def flush(products: Floats, joint: Floats, row: int) -> None:
+    """Add the logarithm of each class's running product to a row of `joint`, and start again."""
+    for c in range(len(products)):
+        joint[row, c] += math.log(products[c])
+        products[c] = 1.0
+
+
+@Pinned
+def likeliest(joint: Floats) -> int:
+    """The first class with the top score in the first row, or NO_CLASS if all are NaN."""
+    best = NO_CLASS
+    for c in range(joint.shape[1]):
+        if not math.isnan(joint[0, c]) and (best == NO_CLASS or joint[0, c] > joint[0, best]):
+            best = c
+    return best
+
+
+@Pinned
 def normalise(joint: Floats) -> None:
     """Turn rows of ln P(class, x) into ln P(class | x). If all are impossible, all are equal."""
     for row in range(joint.shape[0]):

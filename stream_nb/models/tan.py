@@ -13,6 +13,7 @@ import numpy as np
 from stream_nb.examples import Floats, Ints
 from stream_nb.jit import inline, kernel
 from stream_nb.models.bayesnet import score
+from stream_nb.models.lean import lean
 from stream_nb.models.pairs import Store, count
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.semi_naive import SemiNaive
@@ -24,7 +25,7 @@ def _n_log_n(n: float) -> float:
     return n * math.log(n) if n > 0 else 0.0
 
 
-@kernel
+@lean
 def _inform(store: Store, information: Floats, items: Ints, c: int, sign: float) -> None:
     """Add or take away the terms of the cells that an example touches."""
     table, owners, _ = store

@@ -1,13 +1,15 @@
 """Exact names for the rows of a table of counts, and the tables' growth and storage."""
 
-from collections.abc import Collection, Iterable
-from itertools import compress, repeat
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import compress, count, islice, repeat
 from typing import Any
 
 import numpy as np
 
 from stream_nb.examples import Bools, Floats, Ints
 from stream_nb.models.batches import Entries
+from stream_nb.models.lean import lean
 from stream_nb.models.protocol import LEARN
 from stream_nb.state import State
 
@@ -17,71 +19,111 @@ MAX_CHARACTERS = 2**26
 """Nor are its names, all together, longer than this."""
 
 _UNKNOWN = repeat(0)
+_ROW = np.dtype(np.uint32)
+
+
+@lean
+def _list_unknown(starts: Ints, codes: Ints, rows: Ints, wanted: Bools, found: Ints) -> int:
+    length = 0
+    for i in range(len(wanted)):
+        for k in range(starts[i], starts[i + 1] if wanted[i] else 0):
+            if rows[codes[k]] == 0:
+                rows[codes[k]] = 1  # Only until the end, so that each is listed once.
+                found[length] = codes[k]
+                length += 1
+    for k in range(length):
+        rows[found[k]] = 0
+    return length
+
+
+def _unknown(starts: Ints, codes: Ints, rows: Ints, wanted: Bools) -> Ints:
+    """The codes that have no row, in the order in which the wanted examples first use them."""
+    found = np.empty(len(codes), np.int64)
+    return found[: _list_unknown(starts, codes, rows, wanted, found)]
 
 
 class Vocabulary:
     """Numbers the names from 1. Row 0 stands for every other name, and never gets a count."""
 
     def __init__(self, names: Iterable[Any] = ()) -> None:
-        self.rows: dict[Any, int] = {}
+        self._rows: dict[Any, int] = defaultdict(count(1).__next__)
         self._characters = 0
-        self.add(names)
+        self._by_column = np.zeros(0, np.uint32)
+        self.add(list(names))
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._rows)
+
+    def __contains__(self, name: Any) -> bool:
+        return name in self._rows
 
     def find(self, names: Collection[Any]) -> Ints:
         """The row of each name."""
-        return np.fromiter(map(self.rows.get, names, _UNKNOWN), np.uint32, len(names))
+        return np.fromiter(map(self._rows.get, names, _UNKNOWN), _ROW, len(names))
 
-    def add(self, names: Iterable[Any]) -> None:
-        """Give a row to each name that has none."""
-        rows = self.rows
-        for name in names:
-            if name not in rows:
-                rows[name] = len(rows) + 1
-                self._characters += _length(name)
+    def add(self, names: Collection[Any]) -> Ints:
+        """The row of each name, new for those that had none."""
+        rows = self._rows
+        before = len(rows)
+        found = np.fromiter(map(rows.__getitem__, names), _ROW, len(names))
+        if len(rows) > before:
+            self._characters += sum(map(_length, islice(reversed(rows), len(rows) - before)))
+        return found
 
-    def find_entries(self, entries: Entries) -> Ints:
-        """The row of each entry."""
+    def find_entries(self, entries: Entries, actions: Ints, cap: int | None) -> Ints | None:
+        """The row of each entry. Names in LEARN rows are added, unless that would pass a cap."""
+        learning = actions == LEARN
         if entries.codes is None:
-            return self.find(entries.names)
-        if len(entries.names) > len(entries.codes):
-            return self.find(entries.names_at(np.arange(len(entries.codes))))
-        return self.find(entries.names)[entries.codes]
+            rows = self.find(entries.names)
+            if rows.all():
+                return rows
+            codes = np.arange(len(rows))
+        else:
+            rows, codes = self._known(entries.names), entries.codes
+        unknown = _unknown(entries.starts, codes, rows, np.ones_like(learning))
+        if entries.codes is not None:
+            rows[unknown] = self.find(entries.named(unknown))
+        if learning.any() and not rows[unknown].all():
+            new = _unknown(entries.starts, codes, rows, learning)
+            newcomers = entries.named(new)
+            if cap is not None and self.exceeds(cap, set(newcomers)):
+                return None
+            rows[new] = self.add(newcomers)
+            unknown = unknown[rows[unknown] == 0]
+            rows[unknown] = self.find(entries.named(unknown))
+        return rows if entries.codes is None else rows.take(codes)
 
-    def newcomers(self, entries: Entries, rows: Ints, actions: Ints) -> list[Any]:
-        """The names, in order, that learning a batch would add, given its entries' rows."""
-        if rows.all():
-            return []
-        learning = np.repeat(actions == LEARN, np.diff(entries.starts))
-        return list(dict.fromkeys(entries.names_at(np.flatnonzero(learning & (rows == 0)))))
-
-    def fill_in(self, entries: Entries, rows: Ints) -> None:
-        """Look again for the entries that had no row."""
-        places = np.flatnonzero(rows == 0)
-        rows[places] = self.find(entries.names_at(places))
+    def _known(self, names: Sequence[Any]) -> Ints:
+        """The rows of names, where known at no cost: a matrix's columns are remembered."""
+        if not isinstance(names, range):
+            return np.zeros(len(names), np.uint32)
+        if len(self._by_column) < len(names):
+            self._by_column = resized(self._by_column, len(names))
+        return self._by_column
 
     def exceeds(self, cap: int, newcomers: Collection[Any] = ()) -> bool:
         """Whether there are too many names, or too long, or would be with some more."""
-        characters = self._characters + sum(map(_length, newcomers))
-        return len(self.rows) + len(newcomers) > cap or characters > MAX_CHARACTERS
+        characters = self._characters + (sum(map(_length, newcomers)) if newcomers else 0)
+        return len(self._rows) + len(newcomers) > cap or characters > MAX_CHARACTERS
 
     def commonest(self, mass: Floats, cap: int) -> Bools:
         """Mark row 0 and the heaviest rows, up to 3/4 of the limits. Of equals, the newest stay."""
         order = np.argsort(mass[1 : len(self) + 1], kind="stable")[::-1][: cap * 3 // 4]
-        lengths = np.fromiter(map(_length, self.rows), np.int64, len(self))
+        lengths = np.fromiter(map(_length, self._rows), np.int64, len(self))
         kept = np.zeros(len(self) + 1, np.bool_)
         kept[order[lengths[order].cumsum() <= MAX_CHARACTERS * 3 // 4] + 1] = kept[0] = True
         return kept
 
     def only(self, kept: Bools) -> "Vocabulary":
         """The vocabulary of the marked rows."""
-        return Vocabulary(compress(self.rows, kept[1:].tolist()))
+        return Vocabulary(compress(self._rows, kept[1:].tolist()))
 
     @classmethod
     def from_json(cls, names: list[Any]) -> "Vocabulary":
-        """Read `list(vocabulary.rows)` back."""
+        """Read `list(vocabulary)` back."""
         return cls(map(hashable, names))
 
 

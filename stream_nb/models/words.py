@@ -72,7 +72,7 @@ class WordCounter(NaiveBayes):
                 amounts = np.fromiter(values, np.float64, len(x))
                 return one_row(len(x)), self._counts.find(x, lesson.actions[0] == LEARN), amounts
         elif type(x) is Tokens and self._counts.hashed:
-            return one_row(len(x.ids)), x.ids, NO_VALUES
+            return one_row(len(x.ids)), np.ascontiguousarray(x.ids, np.uint32), NO_VALUES
         rows: Rows = super()._encode_one(x, lesson)
         return rows
 
@@ -99,9 +99,8 @@ class WordCounter(NaiveBayes):
         values = entries.values
         if not 0 <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
             values[np.isnan(values)] = 0
-            bad = np.flatnonzero((values < 0) | (values > LARGEST))[:1]
-            for name in entries.names_at(bad):
-                checks.count(name, float(values[bad[0]]))
+            for place in np.flatnonzero((values < 0) | (values > LARGEST)):
+                checks.count(entries.entry_names()[place], float(values[place]))
         return entries
 
     def _effects(self, x: Example) -> tuple[Sequence[str], Floats]:

@@ -30,14 +30,14 @@ def test_a_frame_with_gaps_equals_its_rows(kind, library):
     frame, series = LIBRARIES[library]
     pairs = stream(kind, 30, labels=(3, 1, 2))
     rows, labels = map(list, zip(*pairs, strict=True))
-    X, model = frame(columns_of(rows)), build(kind)
-    model.learn_many(X, series(labels), series([2.0] * 30))
+    table, model = frame(columns_of(rows)), build(kind)
+    model.learn_many(table, series(labels), series([2.0] * 30))
     assert_agree(model, taught(build(kind), pairs, 2), rows)
-    proba = model.predict_proba_many(X)
-    assert type(proba) is type(X)
+    proba = model.predict_proba_many(table)
+    assert type(proba) is type(table)
     for x, row in zip(rows, nw.from_native(proba).rows(named=True), strict=True):
         assert {int(c): p for c, p in row.items()} == pytest.approx(model.predict_proba_one(x))
-    predicted = nw.from_native(model.predict_many(X), series_only=True).to_list()
+    predicted = nw.from_native(model.predict_many(table), series_only=True).to_list()
     assert predicted == [model.predict_one(x) for x in rows]
 
 
@@ -57,9 +57,9 @@ def test_a_matrix_equals_its_rows(kind, matrix):
 
 def test_a_wide_sparse_pandas_frame_is_read_with_its_names():
     cells = sparse.csr_array([[2, 0, 1], [0, 3, 0]])
-    X = pd.DataFrame.sparse.from_spmatrix(cells, columns=["a", "b", "c"])
+    table = pd.DataFrame.sparse.from_spmatrix(cells, columns=["a", "b", "c"])
     model = MultinomialNB()
-    model.learn_many(X, ["x", "y"])
+    model.learn_many(table, ["x", "y"])
     one = taught(MultinomialNB(), [({"a": 2, "c": 1}, "x"), ({"b": 3}, "y")])
     assert_agree(model, one, [{"a": 1}, {"b": 1, "c": 2}])
 
@@ -80,19 +80,19 @@ def test_each_column_is_read_as_its_values_would_be(library):
 
 
 def test_pandas_keeps_its_index_and_the_labels_types():
-    X = pd.DataFrame({"a": pd.Categorical(["p", "q", None])}, index=[7, 5, 9])
+    table = pd.DataFrame({"a": pd.Categorical(["p", "q", None])}, index=[7, 5, 9])
     model = CategoricalNB()
-    assert model.predict_many(X).tolist() == [None] * 3
-    assert model.predict_proba_many(X).shape == (3, 0)
-    model.learn_many(X, pd.Series([True, False, None]))
-    assert model.predict_many(X).to_dict() == {7: True, 5: False, 9: True}
-    assert model.predict_proba_many(X).columns.tolist() == [True, False]
-    assert model.predict_proba_many(X[:0]).shape == (0, 2)
+    assert model.predict_many(table).tolist() == [None] * 3
+    assert model.predict_proba_many(table).shape == (3, 0)
+    model.learn_many(table, pd.Series([True, False, None]))
+    assert model.predict_many(table).to_dict() == {7: True, 5: False, 9: True}
+    assert model.predict_proba_many(table).columns.tolist() == [True, False]
+    assert model.predict_proba_many(table[:0]).shape == (0, 2)
 
 
 @pytest.mark.parametrize("model", [MultinomialNB(), GaussianNB(), CategoricalNB()])
 @pytest.mark.parametrize(
-    ("X", "y", "message"),
+    ("table", "y", "message"),
     [
         (pd.DataFrame({"a": [1, np.inf]}), [0, 1], "feature 'a'"),
         (pd.DataFrame({"a": [1, [2]]}), [0, 1], "feature 'a'"),
@@ -101,7 +101,7 @@ def test_pandas_keeps_its_index_and_the_labels_types():
         ({"a": 1}, [0], "must be a data frame"),
     ],
 )
-def test_a_bad_batch_is_refused_whole(model, X, y, message):
+def test_a_bad_batch_is_refused_whole(model, table, y, message):
     with pytest.raises(BadExampleError, match=message):
-        model.learn_many(X, y)
+        model.learn_many(table, y)
     assert stored(model) == stored(model.clone())

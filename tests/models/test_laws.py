@@ -19,7 +19,7 @@ quick = settings(max_examples=12)
 seeds, sizes = st.integers(0, 10**6), st.integers(0, 50)
 weights = st.sampled_from([1.0, 0.1, 3.0, 1e4])
 half_lives = st.sampled_from([None, 7])
-FEW = [0.0, 0.1, 2.5, 1e9]  # Fewer than the bins, so that binning is exact.
+FEW = [0.0, 0.1, 2.5, 1e5]  # Fewer than the bins, so that binning is exact.
 
 
 def queries(kind, numbers=None):

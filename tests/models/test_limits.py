@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -50,11 +51,15 @@ def test_long_names_are_capped_too(monkeypatch):
 
 @pytest.mark.parametrize("kind", WORD_KINDS[:2])
 def test_hashed_memory_does_not_grow_with_the_classes(kind):
+    taught(build(kind), [({}, 0)])  # Compiling is slow while memory is traced.
     model = build(kind)
+    tracemalloc.start()
     targets = [model.add_class(c) for c in range(256)]
     rows = hashed([[random.Random(c).getrandbits(32)] * 9 for c in targets])
     model.run(rows, lessons([LEARN] * 256, targets))
-    assert model._raw_memory_usage < 150e6
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 150e6
     assert (model.predict_many(rows) == targets).mean() > 0.98
 
 

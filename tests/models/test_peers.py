@@ -36,10 +36,12 @@ def shuffled_table(data, name):
     return [({i: v for i, v in enumerate(row[:-1]) if v != "?"}, row[-1]) for row in rows]
 
 
-def assert_matches(model, peer, X, peers_X):
+def assert_matches(model, peer, table, peers_table):
     order = np.argsort(model.classes)
-    expected = peer.predict_proba(peers_X)
-    np.testing.assert_allclose(model.predict_proba_many(X)[:, order], expected, rtol=0, atol=1e-9)
+    expected = peer.predict_proba(peers_table)
+    np.testing.assert_allclose(
+        model.predict_proba_many(table)[:, order], expected, rtol=0, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("corpus", [sms, newsgroups])
@@ -59,19 +61,21 @@ def test_categorical_agrees_with_scikit_learn_on_nursery(data):
     rows, labels = zip(*shuffled_table(data, "nursery"), strict=True)
     codes = OrdinalEncoder(dtype=int).fit_transform([list(x.values()) for x in rows])
     peer = sklearn_bayes.CategoricalNB().fit(codes, labels)
-    for X in rows, codes:
+    for table in rows, codes:
         model = stream_nb.CategoricalNB()
-        model.learn_many(X, labels)
-        assert_matches(model, peer, X, codes)
+        model.learn_many(table, labels)
+        assert_matches(model, peer, table, codes)
 
 
 def test_gaussian_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     labels = rng.integers(3, size=500)
-    X = rng.normal(labels[:, None], [1, 2, 300], (500, 3))
+    table = rng.normal(labels[:, None], [1, 2, 300], (500, 3))
     model = stream_nb.GaussianNB()
-    model.learn_many(X, labels)
-    assert_matches(model, sklearn_bayes.GaussianNB(var_smoothing=0).fit(X, labels), X, X)
+    model.learn_many(table, labels)
+    assert_matches(
+        model, sklearn_bayes.GaussianNB(var_smoothing=0).fit(table, labels), table, table
+    )
 
 
 @pytest.mark.parametrize("name", [*WORD_MODELS, "CategoricalNB", "GaussianNB"])
@@ -81,12 +85,12 @@ def test_models_agree_with_river_where_all_features_were_seen(name):
         pairs = [(Counter(text), min(text)) for text in words]
     else:
         pairs = list(datasets.Phishing().take(300))
-    model = getattr(stream_nb, name)(**{"ddof": 1} if name == "GaussianNB" else {})
+    model = getattr(stream_nb, name)()
     peer = getattr(naive_bayes, name)()
     for x, y in pairs:
         peer.learn_one(x, y)
-    # river adds 1e-9 to each of Bernoulli's probabilities.
-    tolerance = 1e-6 if name == "BernoulliNB" else 1e-9
+    # river adds 1e-9 to each of Bernoulli's probabilities and of the Gaussian densities.
+    tolerance = 1e-6 if name in ("BernoulliNB", "GaussianNB") else 1e-9
     assert_agree(taught(model, pairs), peer, [x for x, _ in pairs[:40]], tolerance)
 
 

@@ -140,8 +140,9 @@ def test_a_missing_value_is_as_if_left_out(kind, missing):
 def test_a_bad_example_is_refused_and_changes_nothing(kind):
     model = taught(build(kind), stream(kind, 20))
     before = stored(model)
-    values = [math.inf, -math.inf, [1], (1,), {"a": 1}, 10**400, 1j, b"1", np.ones(2), object()]
+    values = [math.inf, -math.inf, [1], (1,), {"a": 1}, 1j, b"1", np.ones(2), object()]
     values += [-1, "text"] * (kind in WORD_KINDS) + ["text"] * (kind == "gaussian")
+    values += [10**400] * (kind != "categorical")
     for value in values:
         for label in "ham", "new class":
             with pytest.raises(BadExampleError, match="feature 'bad'"):
