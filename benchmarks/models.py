@@ -29,7 +29,7 @@ def sms():
 def newsgroups():
     paths = sorted((data() / "20news-bydate-test").glob("*/*"))
     random.Random(0).shuffle(paths)
-    return [(path.read_text("latin-1"), path.parent.name) for path in paths[: 4 * BATCH]]
+    return [(path.read_text("latin-1"), path.parent.name) for path in paths]
 
 
 def electricity():

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from operator import methodcaller
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from stream_nb.examples import Example, Floats, HashedRows, Ints
+
+FLOAT = np.dtype(np.float64)
 
 NO_VALUES: Floats = np.empty(0)
 """Stands for the values of entries that each count once."""
@@ -40,7 +42,7 @@ class Entries:
     def named(self, codes: Ints) -> list[Any]:
         """The names that some codes stand for."""
         if isinstance(self.names, range):
-            return list(codes.tolist())
+            return cast(list[Any], codes.tolist())
         return list(map(self.names.__getitem__, codes.tolist()))
 
     def entry_names(self) -> Sequence[Any]:

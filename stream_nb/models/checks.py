@@ -64,7 +64,7 @@ def weight(value: Any) -> float:
 
 def features(x: Any) -> Mapping[Any, Any]:
     """Return an example, if it is a mapping."""
-    if not isinstance(x, Mapping):
+    if not isinstance(x, (dict, Mapping)):
         raise BadExampleError(
             f"an example must be a dict of features, not {type(x).__name__}: "
             "put TextFeatures or MailFeatures before the model to give it text"

@@ -23,7 +23,6 @@ from stream_nb.models.vocabulary import (
     Vocabulary,
     packed,
     resized,
-    room_for,
     unpacked,
 )
 from stream_nb.state import State
@@ -106,7 +105,7 @@ class Counts:
         return ids
 
     def _grow(self) -> None:
-        rows = room_for(len(self.vocabulary))
+        rows = max(len(self.vocabulary), min(2 * len(self.vocabulary), self.cap)) + 16
         self.cells = resized(self.cells, rows * self.stride)
         self.mass = resized(self.mass, rows)
 

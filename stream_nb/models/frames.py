@@ -1,6 +1,10 @@
 """Data frames and matrices, in and out of the `_many` methods."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -23,38 +27,34 @@ class Table:
     def __len__(self) -> int:
         return int(self.data.shape[0])
 
+    def array(self) -> Any:
+        """All the cells, or None if they are not all of one numpy type."""
+        return self.data
+
+    def columns(self) -> Iterable[Any]:
+        """Each column, as an array, a series or a list."""
+        return np.ascontiguousarray(self.array().T)
+
     def numbers(self) -> Floats | None:
         """All the cells as floats, NaN where missing, or None if some column is not numeric."""
-        return np.asarray(self.data, np.float64) if self.data.dtype.kind in "biuf" else None
+        if is_numeric(cells := self.array()):
+            return np.asarray(cells, np.float64)
+        columns = list(self.columns())
+        if columns and all(map(is_numeric, columns)):
+            return np.array(columns, np.float64).T
+        return None
 
     def nonzero(self) -> Entries | None:
         """The cells that are not zero, or None if some column is not numeric."""
         if (cells := self.numbers()) is None:
             return None
-        rows, columns = np.nonzero(cells != 0)
-        starts = np.searchsorted(rows, np.arange(len(cells) + 1))
-        return Entries(starts, self.names, columns.copy(), cells[rows, columns])
-
-    def column(self, place: int) -> Any:
-        """A column, as an array or a list."""
-        return self.data[:, place]
-
-    def distinct(self, place: int) -> tuple[list[Any], Ints]:
-        """Values that include all of a column's, and each row's place among them."""
-        column = self.column(place)
-        if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column):
-            low, high = int(column.min()), int(column.max())
-            if high - low < len(column):
-                return list(range(low, high + 1)), column.astype(np.int64) - low
-        values = _listed(column)
-        try:
-            return _factorised(values)
-        except TypeError:
-            return values, np.arange(len(values))
+        rows, columns = np.divmod(np.flatnonzero(cells != 0), max(len(self.names), 1))
+        starts = rows.searchsorted(np.arange(len(cells) + 1))
+        return Entries(starts, self.names, columns, cells[rows, columns])
 
     def dicts(self) -> list[Example]:
         """The rows, one by one."""
-        columns = [_listed(self.column(place)) for place in range(len(self.names))]
+        columns = list(map(_listed, self.columns()))
         rows = zip(*columns, strict=True) if columns else [()] * len(self)
         return [dict(zip(self.names, row, strict=True)) for row in rows]
 
@@ -62,39 +62,93 @@ class Table:
 class Sparse(Table):
     """A scipy sparse matrix."""
 
-    def numbers(self) -> Floats | None:
-        return Table(self.data.toarray()).numbers()
+    def array(self) -> Any:
+        return self.data.toarray()
 
     def nonzero(self) -> Entries:
-        matrix = self.data.tocsr()
-        starts, values = matrix.indptr.astype(np.int64), matrix.data.astype(np.float64)
-        if len(self.names) > MAX_CELLS:  # Too many columns to keep a place for each.
-            return Entries(starts, matrix.indices.tolist(), None, values)
-        columns = matrix.indices.astype(np.int64)
-        if not 0 <= columns.min(initial=0) <= columns.max(initial=-1) + 1 <= len(self.names):
-            raise BadExampleError("the sparse matrix has entries outside its columns")
-        return Entries(starts, self.names, columns, values)
-
-    def column(self, place: int) -> Any:
-        return self.data.tocsc()[:, [place]].toarray().ravel()
+        return _stored_cells(self.data, self.names)
 
 
 class Frame(Table):
-    """A pandas, polars or arrow frame."""
+    """A frame of any library that narwhals knows, such as polars and arrow."""
 
-    def __init__(self, data: Any) -> None:
-        self.data = nw.from_native(data, eager_only=True)
-        self.names = self.data.columns
+    def __init__(self, data: nw.DataFrame[Any]) -> None:
+        self.data = data
+        self.names = data.columns
 
-    def numbers(self) -> Floats | None:
-        if not all(kind.is_numeric() for kind in self.data.schema.values()):
-            return None
-        if self.data.implementation.is_pandas_like():
-            return np.asarray(self.data.to_native().to_numpy(np.float64, na_value=np.nan))
-        return np.asarray(self.data.to_numpy(), np.float64)
+    def array(self) -> Any:
+        return None
 
-    def column(self, place: int) -> Any:
-        return self.data.get_column(self.names[place]).to_list()
+    def columns(self) -> Iterable[Any]:
+        for column in self.data.iter_columns():
+            # Integers beside nulls would become floats, which cannot tell large codes apart.
+            exact = column.dtype.is_float() or (
+                column.dtype.is_integer() and not column.null_count()
+            )
+            yield column.to_numpy() if exact else column.to_list()
+
+    def like_columns(self, names: list[Any], cells: Floats) -> Any:
+        """A frame of the same library, with the same rows."""
+        columns = dict(zip(map(str, names), cells.T, strict=True))
+        return nw.from_dict(columns, backend=self.data.implementation).to_native()
+
+    def like_series(self, values: Any) -> Any:
+        """A series of the same library, with the same rows."""
+        return nw.new_series("", values.tolist(), backend=self.data.implementation).to_native()
+
+
+class PandasFrame(Frame):
+    """A pandas frame, which has an index, and whose columns are slow to take one by one."""
+
+    def __init__(self, data: nw.DataFrame[Any]) -> None:
+        super().__init__(data)
+        self._native, self._library = data.to_native(), nw.get_native_namespace(data)
+
+    @cached_property
+    def _dtypes(self) -> set[Any]:
+        return set(self._native.dtypes.tolist())
+
+    def array(self) -> Any:
+        alike = len(self._dtypes) == 1 and isinstance(next(iter(self._dtypes)), np.dtype)
+        return self._native.to_numpy() if alike else None
+
+    def columns(self) -> Iterable[Any]:
+        if is_numeric(cells := self.array()):
+            return np.ascontiguousarray(cells.T)
+        columns = (column for _, column in self._native.items())
+        return (c.to_numpy() if _has_numpy_numbers(c) else c for c in columns)
+
+    def nonzero(self) -> Entries | None:
+        fills = [getattr(dtype, "fill_value", 1) for dtype in self._dtypes]
+        if fills and not any(map(checks.plain, fills)):  # All are sparse, around 0 or NaN.
+            with suppress(ValueError):
+                return _stored_cells(self._native.sparse.to_coo(), self.names)
+        return super().nonzero()
+
+    def like_columns(self, names: list[Any], cells: Floats) -> Any:
+        return self._library.DataFrame(cells, self._native.index, names, copy=False)
+
+    def like_series(self, values: Any) -> Any:
+        return self._library.Series(values, self._native.index)
+
+
+def is_numeric(cells: Any) -> bool:
+    """Whether something is a numpy array of integers or floats."""
+    return isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf"
+
+
+def _has_numpy_numbers(series: Any) -> bool:
+    return isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf"
+
+
+def _stored_cells(sparse: Any, names: Sequence[Any]) -> Entries:
+    matrix = sparse.tocsr()
+    starts, values = matrix.indptr.astype(np.int64), matrix.data.astype(np.float64)
+    if len(names) > MAX_CELLS:  # Too many columns to keep a place for each.
+        return Entries(starts, matrix.indices.tolist(), None, values)
+    if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < len(names):
+        raise BadExampleError("the sparse matrix has entries outside its columns")
+    return Entries(starts, names, matrix.indices, values)
 
 
 def read(X: Any) -> Table | HashedRows | Sequence[Example]:
@@ -102,15 +156,17 @@ def read(X: Any) -> Table | HashedRows | Sequence[Example]:
     if isinstance(X, list | tuple | HashedRows):
         return X
     if isinstance(X, np.ndarray) and X.ndim == 2:
-        return Table(X)
-    if hasattr(X, "tocsr"):
+        return Table(np.asarray(X))
+    if hasattr(type(X), "tocsr") and X.ndim == 2:
         return Sparse(X)
     try:
-        return Frame(X)
-    except TypeError:
+        frame = nw.from_native(X, eager_only=True)
+    except (TypeError, nw.exceptions.DuplicateError) as error:
         raise BadExampleError(
-            f"X must be a data frame, a matrix or a list of dicts, not {type(X).__name__}"
-        ) from None
+            f"X must be a data frame with distinct column names, a matrix or a list of dicts, "
+            f"and this {type(X).__name__} is not"
+        ) from error
+    return PandasFrame(frame) if frame.implementation.is_pandas_like() else Frame(frame)
 
 
 def _listed(column: Any) -> list[Any]:
@@ -120,53 +176,59 @@ def _listed(column: Any) -> list[Any]:
     return column if isinstance(column, list) else list(column)
 
 
-def _factorised(values: list[Any]) -> tuple[list[Any], Ints]:
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.fromiter(map(places.get, values), np.int64, len(values))
-
-
-def _for_each_row(column: Any, what: str, rows: int) -> list[Any]:
+def _factorised(column: Any) -> tuple[list[Any], Ints]:
+    """The distinct values in order of appearance, and each row's place among them."""
+    if hasattr(column, "factorize") and hasattr(column, "array"):  # pandas
+        places, values = column.array.factorize()
+        return [*_listed(values), None], np.where(places < 0, len(values), places)
     values = _listed(column)
-    if len(values) != rows:
-        raise BadExampleError(f"there are {rows} rows but {len(values)} {what}")
-    return values
+    seen: dict[Any, int] = defaultdict(count().__next__)
+    places = np.fromiter(map(seen.__getitem__, values), np.int64, len(values))
+    return list(seen), places
+
+
+def distinct(column: Any) -> tuple[list[Any], Ints]:
+    """Values that include all of a column's, and each row's place among them."""
+    if is_numeric(column) and column.dtype.kind == "i" and len(column):
+        low, high = int(column.min()), int(column.max())
+        if high - low < len(column):
+            return list(range(low, high + 1)), np.subtract(column, low, dtype=np.int64)
+    try:
+        return _factorised(column)
+    except (TypeError, NotImplementedError):  # Some value, such as a list, will be refused.
+        return _listed(column), np.arange(len(column))
+
+
+def _check_length(column: Any, what: str, rows: int) -> None:
+    if len(column) != rows:
+        raise BadExampleError(f"there are {rows} rows but {len(column)} {what}")
 
 
 def labels(y: Any, rows: int) -> tuple[list[Any], Ints]:
     """The distinct labels, None standing for missing ones, and each row's place among them."""
     try:
-        distinct, places = _factorised(_for_each_row(y, "labels", rows))
+        values, places = _factorised(y)
     except TypeError:
         raise BadExampleError("y must hold one string, number or boolean for each row") from None
-    return [*map(checks.label, distinct)], places
+    _check_length(places, "labels", rows)
+    return [*map(checks.label, values)], places
 
 
 def weights(w: Any, rows: int) -> Floats:
     """Each row's weight, from None, one number or a column."""
     if w is None or np.isscalar(w):
         return np.full(rows, 1.0 if w is None else checks.weight(w))
-    return np.fromiter(map(checks.weight, _for_each_row(w, "weights", rows)), np.float64, rows)
+    _check_length(w, "weights", rows)
+    return np.fromiter(map(checks.weight, _listed(w)), np.float64, rows)
 
 
 def write_columns(names: list[Any], cells: Floats, like: Any) -> Any:
     """A frame of the kind that was given, or else the array itself."""
-    if not isinstance(like, Frame):
-        return cells
-    library = nw.get_native_namespace(like.data)
-    if like.data.implementation.is_pandas_like():
-        return library.DataFrame(cells, like.data.to_native().index, names, copy=False)
-    return nw.from_dict(
-        dict(zip(map(str, names), cells.T, strict=True)), backend=library
-    ).to_native()
+    return like.like_columns(names, cells) if isinstance(like, Frame) else cells
 
 
 def write_labels(names: list[Any], chosen: Ints, like: Any) -> Any:
     """A series of the kind of frame that was given, or else an array."""
     alike = len(set(map(type, names))) == 1 and not isinstance(names[0], str)
     values = np.array(names, None if alike else object)[chosen]
-    if not isinstance(like, Frame):
-        return values
-    library = nw.get_native_namespace(like.data)
-    if like.data.implementation.is_pandas_like():
-        return library.Series(values, like.data.to_native().index)
-    return nw.new_series("", values.tolist(), backend=library).to_native()
+    return like.like_series(values) if isinstance(like, Frame) else values

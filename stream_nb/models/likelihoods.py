@@ -11,93 +11,113 @@ from stream_nb.examples import Floats, Ints
 from stream_nb.jit import inline
 from stream_nb.models.counts import Store, shift
 from stream_nb.models.lean import Pinned, lean
-from stream_nb.models.moments import COUNT, RESOLUTION, SCATTER, SUM, observe
+from stream_nb.models.moments import COUNT, END, RESOLUTION, SUM, observe, scatter
 from stream_nb.models.protocol import PREDICT, UNLEARN
 from stream_nb.models.readings import CATEGORY
-from stream_nb.models.tally import ALPHA, UNIT, enter, flush, frequency, moved, times, write_prior
+from stream_nb.models.tally import ALPHA, UNIT, enter, flush, frequency, moved, write_prior
 
-TOTAL, FIELDS = 7, 8
+TOTAL, FIELDS = END, END + 1
+
+_FRESH, _MEAN, _SCATTER, _PEAK, _CURVE, _UNIT = range(6)
+"""The places in a fit, which is laid out like the features and worked out when next needed.
+
+The log density is `peak - curve * (x - mean)^2`. Mean and scatter hold while the class's fit is
+fresh; the rest while the feature's first fit has the current unit.
+"""
 
 Rows: TypeAlias = tuple[Ints, Ints, Floats, Ints, Ints]
 """The starts, rows and readings of the features; the starts and rows of the categories."""
-Stores: TypeAlias = tuple[Store, Store, Ints]
-"""The features, the categories, and how many categories each feature has."""
+Stores: TypeAlias = tuple[Store, Store, Ints, Floats]
+"""The features, the categories, each feature's number of categories, and the fits."""
 
 
 @inline
-def _pooled(cells: Floats, at: int, classes: int) -> tuple[float, float]:
+def _pooled(cells: Floats, fits: Floats, classes: int) -> tuple[float, float]:
     """A feature's mean and variance over all classes. The variance of a constant is 0."""
-    count, total, scatter = 0.0, 0.0, 0.0
-    for place in range(at, at + classes * FIELDS, FIELDS):
-        count += cells[place + COUNT]
-        total += cells[place + SUM]
+    count, total, squares = 0.0, 0.0, 0.0
+    for at in range(0, classes * FIELDS, FIELDS):
+        count += cells[at + COUNT]
+        total += cells[at + SUM]
     mean = total / count
-    for place in range(at, at + classes * FIELDS, FIELDS):
-        if cells[place + COUNT] > 0:
-            gap = cells[place + SUM] / cells[place + COUNT] - mean
-            scatter += cells[place + SCATTER] + cells[place + COUNT] * gap * gap
-    return mean, scatter / count if scatter > RESOLUTION * mean * total else 0.0
-
-
-@inline
-def _score_number(
-    cells: Floats, at: int, x: float, ddof: float, floor: float, scores: Floats, products: Floats
-) -> None:
-    """A class that never had the feature goes by all classes' numbers. A constant is neutral."""
-    pooled_mean, pooled_variance = _pooled(cells, at, len(products))
-    least = floor * pooled_variance
-    for c in range(len(products) if least > 1e-290 else 0):
-        place = at + c * FIELDS
-        count = cells[place + COUNT]
-        mean, variance = pooled_mean, pooled_variance
-        if count > 0:
-            mean = cells[place + SUM] / count
-            variance = cells[place + SCATTER] / (count - ddof) if count > ddof else 0.0
-        precision = 1 / max(variance, least)
-        exponent = scores[c] - 0.5 * (x - mean) ** 2 * precision
-        products[c], scores[c] = times(products[c], exponent, math.sqrt(precision * (1 / math.tau)))
-
-
-@inline
-def _score_category(
-    counts: Floats, fields: Floats, size: int, alpha: float, scores: Floats, products: Floats
-) -> None:
-    for c in range(len(products)):
-        share = frequency(counts[c], fields[c * FIELDS + TOTAL], size, alpha)
-        products[c], scores[c] = times(products[c], scores[c], share)
+    for at in range(0, classes * FIELDS, FIELDS):
+        if cells[at + COUNT] > 0:
+            if not fits[at + _FRESH]:
+                fits[at + _MEAN] = cells[at + SUM] / cells[at + COUNT]
+                fits[at + _SCATTER], fits[at + _FRESH] = scatter(cells, at), 1
+            squares += fits[at + _SCATTER] + cells[at + COUNT] * (fits[at + _MEAN] - mean) ** 2
+    return mean, squares / count if squares > RESOLUTION * mean * total else 0.0
 
 
 @lean
-def _score(
-    rows: Rows,
-    i: int,
-    stores: Stores,
-    dials: Floats,
-    ddof: float,
-    floor: float,
-    scores: Floats,
-    products: Floats,
+def _fit(cells: Floats, fits: Floats, classes: int, ddof: float, floor: float) -> None:
+    """Fit a feature's Gaussians. A class that never had it goes by all; a constant is neutral."""
+    pooled_mean, pooled_variance = _pooled(cells, fits, classes)
+    least = floor * pooled_variance
+    for at in range(0, classes * FIELDS, FIELDS):
+        count = cells[at + COUNT]
+        if count > 0:
+            variance = max(fits[at + _SCATTER] / (count - ddof), least) if count > ddof else least
+        else:
+            fits[at + _MEAN], variance = pooled_mean, max(pooled_variance, least)
+        if least > 1e-290:
+            fits[at + _CURVE], fits[at + _PEAK] = (
+                0.5 / variance,
+                -0.5 * math.log(math.tau * variance),
+            )
+        else:
+            fits[at + _MEAN] = fits[at + _CURVE] = fits[at + _PEAK] = fits[at + _FRESH] = 0.0
+
+
+@inline
+def _score_numbers(
+    rows: Rows, i: int, stores: Stores, unit: float, ddof: float, floor: float, scores: Floats
 ) -> None:
+    starts, ids, readings, _, _ = rows
+    (cells, mass, stride, _), _, _, fits = stores
+    for k in range(starts[i], starts[i + 1] if len(readings) else 0):
+        if abs(readings[k]) < CATEGORY and mass[ids[k]] > 0:
+            fit = fits[ids[k] * stride :]
+            if fit[_UNIT] != unit:
+                _fit(cells[ids[k] * stride :], fit, len(scores), ddof * unit, floor)
+                fit[_UNIT] = unit
+            for c in range(len(scores)):
+                gap = readings[k] - fit[c * FIELDS + _MEAN]
+                scores[c] += fit[c * FIELDS + _PEAK] - fit[c * FIELDS + _CURVE] * gap * gap
+
+
+@inline
+def _score_categories(
+    rows: Rows, i: int, stores: Stores, alpha: float, joint: Floats, products: Floats
+) -> None:
+    """Frequencies are multiplied up for as long as `bound`, below every product, allows."""
     starts, ids, readings, category_starts, category_ids = rows
-    (cells, mass, stride, _), (counts, category_mass, width, _), sizes = stores
-    alpha, cursor = dials[ALPHA] * dials[UNIT], category_starts[i]
+    (cells, mass, stride, _), (counts, category_mass, width, _), sizes, _ = stores
+    cursor, bound = category_starts[i], 1.0
     for k in range(starts[i], starts[i + 1]):
-        feature, at = ids[k], ids[k] * stride
-        reading = readings[k] if len(readings) else CATEGORY
-        if reading == CATEGORY:
-            category = category_ids[cursor]
-            cursor += 1
-            if category_mass[category] > 0:
-                own = counts[category * width :]
-                _score_category(own, cells[at:], sizes[feature], alpha, scores, products)
-        elif mass[feature] > 0 and not math.isnan(reading):
-            _score_number(cells, at, reading, ddof * dials[UNIT], floor, scores, products)
+        if len(readings) and readings[k] != CATEGORY:
+            continue
+        feature, category = ids[k], category_ids[cursor]
+        cursor += 1
+        if category_mass[category] > 0:
+            step = alpha / (mass[feature] + alpha * sizes[feature])
+            if not bound * step > 1e-280:
+                flush(products, joint, i)
+                bound = 1.0
+            bound *= step
+            own, fields, size = (
+                counts[category * width :],
+                cells[feature * stride :],
+                sizes[feature],
+            )
+            for c in range(len(products)):
+                products[c] *= frequency(own[c], fields[c * FIELDS + TOTAL], size, alpha)
+    flush(products, joint, i)
 
 
 @lean
 def _count(rows: Rows, i: int, stores: Stores, c: int, amount: float) -> None:
     starts, ids, readings, category_starts, category_ids = rows
-    (cells, mass, stride, _), (counts, category_mass, width, _), sizes = stores
+    (cells, mass, stride, _), (counts, category_mass, width, _), sizes, fits = stores
     cursor = category_starts[i]
     for k in range(starts[i], starts[i + 1]):
         feature = ids[k]
@@ -112,6 +132,7 @@ def _count(rows: Rows, i: int, stores: Stores, c: int, amount: float) -> None:
         elif not math.isnan(reading):
             change = observe(cells, at, reading, amount)
             mass[feature] = moved(mass[feature], change)
+            fits[at + _FRESH] = fits[feature * stride + _UNIT] = 0
 
 
 @Pinned
@@ -132,8 +153,9 @@ def run(
     for i in range(len(actions)):
         if len(joint) and actions[i] != UNLEARN:
             write_prior(tally, dials, joint, i)
-            _score(rows, i, stores, dials, ddof, floor, joint[i], products)
-            flush(products, joint, i)
+            _score_numbers(rows, i, stores, dials[UNIT], ddof, floor, joint[i, : len(tally)])
+            if rows[3][i + 1] > rows[3][i]:
+                _score_categories(rows, i, stores, dials[ALPHA] * dials[UNIT], joint, products)
         if actions[i] != PREDICT:
             amount = enter(tally, dials, actions[i], targets[i], weights[i])
             if amount != 0:

@@ -1,6 +1,7 @@
 """Naive Bayes for rows of a table: categories, numbers, or both."""
 
 from collections.abc import Collection, Sequence
+from math import nan
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from stream_nb.examples import Example, Floats, Ints
 from stream_nb.models import checks, frames, likelihoods
 from stream_nb.models.base import NaiveBayes
-from stream_nb.models.batches import NO_VALUES, one_row
+from stream_nb.models.batches import FLOAT, NO_VALUES, one_row
 from stream_nb.models.counts import MAX_FEATURES, Counts
 from stream_nb.models.likelihoods import FIELDS, TOTAL, Rows
 from stream_nb.models.moments import combine
@@ -18,6 +19,7 @@ from stream_nb.models.vocabulary import resized
 from stream_nb.state import State
 
 _NO_IDS = np.empty(0, np.uint32)
+_EMPTY_ROW = one_row(0)
 
 
 class MixedNB(NaiveBayes):
@@ -77,6 +79,7 @@ class MixedNB(NaiveBayes):
         self._features = Counts(self.max_features)
         self._categories = Counts(self.max_features)
         self._sizes: Ints = np.zeros(1, np.int64)
+        self._fits: Floats = np.zeros(0)
 
     def _check(self, x: Example) -> None:
         self._reader.sort(x)
@@ -98,46 +101,41 @@ class MixedNB(NaiveBayes):
 
     def _encode_one(self, x: Example, lesson: Lessons) -> Rows:
         categories, numbers = self._reader.sort(x)
-        if len(numbers) == len(x):
-            readings = np.fromiter(numbers.values(), np.float64, len(x))
-        elif len(categories) == len(x):
-            readings = NO_VALUES
-        else:
-            readings = np.array(
-                [CATEGORY if name in categories else numbers.get(name, np.nan) for name in x]
-            )
-        learn = lesson.actions[0] == LEARN
+        size, learn = len(x), lesson.actions[0] == LEARN
         ids = self._features.find(x, learn)
-        category_ids = self._categories.find(categories.items(), learn) if categories else _NO_IDS
-        return one_row(len(x)), ids, readings, one_row(len(categories)), category_ids
+        if len(numbers) == size:
+            readings = np.fromiter(numbers.values(), FLOAT, size)
+            return one_row(size), ids, readings, _EMPTY_ROW, _NO_IDS
+        readings = NO_VALUES
+        if len(categories) < size:
+            readings = np.array(
+                [CATEGORY if n in categories else numbers.get(n, nan) for n in x], FLOAT
+            )
+        category_ids = self._categories.find(categories.items(), learn)
+        return one_row(size), ids, readings, one_row(len(categories)), category_ids
 
     def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
-        if len(self._sizes) < len(self._features.mass):
-            self._sizes = resized(self._sizes, len(self._features.mass))
-        stores = self._features.store(), self._categories.store(), self._sizes
-        likelihoods.run.call(
-            rows,
-            stores,
-            *lessons,
-            self._tally,
-            self._dials,
-            joint,
-            self._products,
-            self.ddof,
-            self.variance_floor,
-        )
+        features = self._features
+        if len(self._fits) < len(features.cells):
+            self._fits = np.zeros(len(features.cells))
+            self._sizes = resized(self._sizes, len(features.mass))
+        stores = features.store(), self._categories.store(), self._sizes, self._fits
+        state, rule = (self._tally, self._dials), (self.ddof, self.variance_floor)
+        likelihoods.run.call(rows, stores, *lessons, *state, joint, self._products, *rule)
 
     def _recount(self) -> None:
         """Drop the categories of features that are gone, and count each feature's categories."""
         owners = self._features.find([name for name, _ in self._categories.vocabulary])
         seen = (self._categories.mass[1 : len(owners) + 1] > 0) & (owners > 0)
         self._sizes = np.bincount(owners[seen], minlength=len(self._features.mass))
+        self._fits = np.zeros(0)
         if not owners.all():
             self._categories.keep(np.append(True, owners > 0))
 
     def _widen(self, classes: int) -> None:
-        if self._features.widen(classes * FIELDS) | self._categories.widen(classes):
-            self._recount()
+        self._features.widen(classes * FIELDS)
+        self._categories.widen(classes)
+        self._recount()
 
     def _evict(self) -> None:
         if self._features.trim() | self._categories.trim():

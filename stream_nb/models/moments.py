@@ -11,8 +11,8 @@ from stream_nb.examples import Floats, Ints
 from stream_nb.jit import inline
 from stream_nb.models.lean import lean
 
-COUNT, SUM, SQUARES, SCATTER = 0, 2, 4, 6
-"""Places from the start of one set of moments. Scatter is the sum of squares about the mean."""
+COUNT, SUM, SQUARES, END = 0, 2, 4, 6
+"""Places from the start of one set of moments."""
 
 RESOLUTION = 1e-26
 """A variance below this share of the squared mean is rounding, not spread."""
@@ -51,16 +51,16 @@ def _accumulate(cells: Floats, at: int, value: float, error: float) -> None:
     cells[at], cells[at + 1] = _plus(cells[at], cells[at + 1], value, error)
 
 
-@inline
-def _settle(cells: Floats, at: int) -> None:
-    """Work out the scatter, by way of the sums of (x - mean) and x * (x - mean)."""
+@lean
+def scatter(cells: Floats, at: int) -> float:
+    """The sum of squares about the mean, by way of the sums of (x - mean) and x * (x - mean)."""
     count, total = cells[at + COUNT], cells[at + SUM]
     mean = total / count
     value, error = _times(count, cells[at + COUNT + 1], -mean)
     offset = _plus(total, cells[at + SUM + 1], value, error)[0]
     value, error = _times(total, cells[at + SUM + 1], -mean)
-    scatter = _plus(cells[at + SQUARES], cells[at + SQUARES + 1], value, error)[0] - mean * offset
-    cells[at + SCATTER] = scatter if scatter > RESOLUTION * mean * total else 0.0
+    squares = _plus(cells[at + SQUARES], cells[at + SQUARES + 1], value, error)[0] - mean * offset
+    return float(squares) if squares > RESOLUTION * mean * total else 0.0
 
 
 @inline
@@ -68,7 +68,7 @@ def observe(cells: Floats, at: int, x: float, amount: float) -> float:
     """Add a value with a signed weight to the moments that start at a cell. Return the weight."""
     count = cells[at + COUNT]
     if count + amount <= -1e-9 * amount:
-        for place in range(at, at + SCATTER + 1):
+        for place in range(at, at + END):
             cells[place] = 0.0
         return float(-count)
     _accumulate(cells, at + COUNT, amount, 0.0)
@@ -76,7 +76,6 @@ def observe(cells: Floats, at: int, x: float, amount: float) -> float:
     _accumulate(cells, at + SUM, value, error)
     value, error = _times(value, error, x)
     _accumulate(cells, at + SQUARES, value, error)
-    _settle(cells, at)
     return amount
 
 
@@ -85,7 +84,6 @@ def combine(cells: Floats, places: Ints, others: Floats, factor: float) -> None:
     """Add each row of `others`, times a factor, to the moments that start at its place."""
     for k in range(len(places)):
         if others[k, COUNT] > 0:
-            for field in range(COUNT, SCATTER, 2):
+            for field in range(COUNT, END, 2):
                 value, error = _times(others[k, field], others[k, field + 1], factor)
                 _accumulate(cells, places[k] + field, value, error)
-            _settle(cells, places[k])

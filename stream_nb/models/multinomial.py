@@ -28,10 +28,9 @@ _ROOM = 1e280
 
 @inline
 def _multiply(
-    counts: Floats, mass: float, complement: bool, dials: Floats, products: Floats
+    counts: Floats, mass: float, complement: bool, scale: float, alpha: float, products: Floats
 ) -> None:
     """Multiply each class's product by a word's smoothed count. The loop compiles to SIMD."""
-    scale, alpha = 1 / dials[UNIT], dials[ALPHA]
     for c in range(len(products)):
         count = min(counts[c], mass)  # Where hashed rows overlap, the rest is a neighbour's.
         products[c] *= (mass - count if complement else count) * scale + alpha
@@ -54,7 +53,7 @@ def _add_words(
     """
     starts, ids, values = rows
     cells, mass, stride, mask = store
-    scale, margin = 1 / dials[UNIT], dials[ALPHA] + 1 / dials[ALPHA]
+    scale, alpha = 1 / dials[UNIT], dials[ALPHA]
     length, bound = 0.0, 1.0
     for k in range(starts[i], starts[i + 1]):
         row = ids[k] & mask
@@ -62,19 +61,19 @@ def _add_words(
         if mass[row] == 0 or value == 0:
             continue
         length += value
-        counts, step = cells[row * stride :], mass[row] * scale + margin
+        counts, step = cells[row * stride :], mass[row] * scale + (alpha + 1 / alpha)
         if value <= _MOST_REPEATS and value == int(value):
             for _ in range(int(value)):
                 if bound * step > _ROOM:
                     flush(products, joint, i)
                     bound = 1.0
                 bound *= step
-                _multiply(counts, mass[row], complement, dials, products)
+                _multiply(counts, mass[row], complement, scale, alpha, products)
         else:
             for c in range(len(products)):
                 count = min(counts[c], mass[row])
                 count = mass[row] - count if complement else count
-                joint[i, c] += value * math.log(count * scale + dials[ALPHA])
+                joint[i, c] += value * math.log(count * scale + alpha)
     flush(products, joint, i)
     return length
 

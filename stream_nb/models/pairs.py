@@ -14,7 +14,7 @@ from stream_nb.examples import Floats, Ints
 from stream_nb.jit import inline
 from stream_nb.models.lean import lean
 from stream_nb.models.tally import frequency, moved
-from stream_nb.models.vocabulary import Vocabulary, packed, resized, room_for, unpacked
+from stream_nb.models.vocabulary import Vocabulary, packed, resized, unpacked
 from stream_nb.state import State
 
 Item: TypeAlias = tuple[Any, ...]
@@ -85,7 +85,7 @@ class Pairs:
         """Make room for more items."""
         self.items.add(items)
         if len(self.items) >= len(self.table):
-            rows = min(room_for(len(self.items)), self._most + 1)
+            rows = min(len(self.items) * 5 // 4 + 8, self._most + 1)
             self.table = resized(self.table, rows, rows)
         self.recount()
 

@@ -6,6 +6,7 @@ A value's *reading* is a float: the number itself, NaN if it is missing, or CATE
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress
 from typing import Any, Literal
 
@@ -111,7 +112,7 @@ class Reader:
                 raise BadExampleError
         else:
             readings = numbers = np.fromiter(given, np.float64, len(given))
-        if (np.abs(numbers) > LARGEST).any():
+        if not _all_tame(numbers):
             raise BadExampleError
         if not self.number_types:
             forced = self._only == "categories" or _among(names, self._categorical)
@@ -138,33 +139,47 @@ class Reader:
         return Cells(Entries(starts, names, None, readings), categories)
 
     def from_table(self, table: frames.Table) -> Cells:
-        """Lay out a table, reading each distinct category of a column once."""
-        shape = len(table), len(table.names)
-        pairs: list[Any] = []
-        codes: Ints = np.zeros(shape, np.int64)
-        readings = table.numbers() if self.number_types else None
-        if readings is None or (np.abs(readings) > LARGEST).any():
-            readings = np.empty(shape)
-            for place, name in enumerate(table.names):
-                distinct, column = table.distinct(place)
-                readings[:, place] = self.read_all([name] * len(distinct), distinct)[column]
-                codes[:, place] = column + len(pairs)
-                pairs += [(name, value) for value in distinct]
+        """Lay out a table."""
+        starts, columns = _grid(len(table), len(table.names))
+        numbers = table.numbers() if self.number_types else None
+        if numbers is not None and _all_tame(numbers):
+            none = Entries(np.zeros_like(starts), [], None, NO_VALUES)
+            return Cells(Entries(starts, table.names, columns, numbers.flatten()), none)
+        readings, pairs, codes = self._read_columns(table)
         chosen = readings == CATEGORY
-        starts = np.arange(shape[0] + 1) * shape[1]
-        columns = np.tile(np.arange(shape[1]), shape[0])
-        return Cells(
-            Entries(starts, table.names, columns, np.require(readings, requirements="CW").ravel()),
-            Entries(np.append(0, chosen.sum(axis=1).cumsum()), pairs, codes[chosen], NO_VALUES),
-        )
+        if chosen.all():
+            categories = Entries(starts, pairs, codes, NO_VALUES)
+        else:
+            places = np.flatnonzero(chosen)
+            categories = Entries(places.searchsorted(starts), pairs, codes[places], NO_VALUES)
+        return Cells(Entries(starts, table.names, columns, readings), categories)
+
+    def _read_columns(self, table: frames.Table) -> tuple[Floats, list[Any], Ints]:
+        """Each cell's reading, the distinct (name, value) pairs, and each cell's place in those."""
+        readings = np.empty((len(table.names), len(table)))
+        codes, pairs = np.zeros(readings.shape, np.int64), list[Any]()
+        for place, (name, column) in enumerate(zip(table.names, table.columns(), strict=True)):
+            if frames.is_numeric(column) and not self._is_categorical(name) and _all_tame(column):
+                readings[place] = column
+                continue
+            distinct, places = frames.distinct(column)
+            found = self.read_all([name] * len(distinct), distinct)
+            readings[place] = found.take(places)
+            np.add(places, len(pairs), out=codes[place])
+            pairs += [(name, value) for value in distinct]
+        return readings.T.ravel(), pairs, codes.T.ravel()
 
     def sort(self, x: Example) -> tuple[Example, Example]:
         """One example's categories, and its numbers."""
-        types = set(map(type, checks.features(x).values()))
-        if types <= self.category_types:
+        values = (x if type(x) is dict else checks.features(x)).values()
+        if self.number_types.issuperset(map(type, values)):
+            try:
+                if math.hypot(*values) <= LARGEST:  # And so none is NaN.
+                    return {}, x
+            except OverflowError:
+                pass
+        elif self.category_types.issuperset(map(type, values)):
             return x, {}
-        if types <= self.number_types and is_tame(x.values()):
-            return {}, x
         categories, numbers = {}, {}
         for name, value in x.items():
             if type(value) in self.category_types:
@@ -178,12 +193,14 @@ class Reader:
         return categories, numbers
 
 
-def is_tame(numbers: Collection[float]) -> bool:
-    """Whether some numbers are all there, and of a usable size."""
-    try:
-        return math.hypot(*numbers) <= LARGEST
-    except OverflowError:
-        return False
+@lru_cache(maxsize=2)
+def _grid(rows: int, columns: int) -> tuple[Ints, Ints]:
+    """The starts of a table's rows, and each cell's column. Batches tend to be of one shape."""
+    return np.arange(rows + 1) * columns, np.tile(np.arange(columns), rows)
+
+
+def _all_tame(numbers: Any) -> bool:
+    return not (np.abs(numbers, dtype=np.float64) > LARGEST).any()
 
 
 def _among(names: Sequence[Any], chosen: frozenset[Any]) -> Any:

@@ -18,6 +18,8 @@ MAX_CELLS = 2**24
 MAX_CHARACTERS = 2**26
 """Nor are its names, all together, longer than this."""
 
+_BLOCK = 32
+"""Names are measured once there are this many more, which is quicker than one by one."""
 _UNKNOWN = repeat(0)
 _ROW = np.dtype(np.uint32)
 
@@ -47,7 +49,7 @@ class Vocabulary:
 
     def __init__(self, names: Iterable[Any] = ()) -> None:
         self._rows: dict[Any, int] = defaultdict(count(1).__next__)
-        self._characters = 0
+        self._characters = self._measured = 0
         self._by_column = np.zeros(0, np.uint32)
         self.add(list(names))
 
@@ -66,35 +68,43 @@ class Vocabulary:
 
     def add(self, names: Collection[Any]) -> Ints:
         """The row of each name, new for those that had none."""
-        rows = self._rows
-        before = len(rows)
-        found = np.fromiter(map(rows.__getitem__, names), _ROW, len(names))
-        if len(rows) > before:
-            self._characters += sum(map(_length, islice(reversed(rows), len(rows) - before)))
+        found = np.fromiter(map(self._rows.__getitem__, names), _ROW, len(names))
+        if len(self._rows) >= self._measured + _BLOCK:
+            latest = self._unmeasured()[len(self._rows) % _BLOCK :]
+            self._characters += _length(latest)
+            self._measured += len(latest)
         return found
+
+    def _unmeasured(self) -> list[Any]:
+        return list(islice(reversed(self._rows), len(self._rows) - self._measured))
 
     def find_entries(self, entries: Entries, actions: Ints, cap: int | None) -> Ints | None:
         """The row of each entry. Names in LEARN rows are added, unless that would pass a cap."""
-        learning = actions == LEARN
         if entries.codes is None:
             rows = self.find(entries.names)
-            if rows.all():
+            if np.count_nonzero(rows) == len(rows):
                 return rows
             codes = np.arange(len(rows))
         else:
             rows, codes = self._known(entries.names), entries.codes
-        unknown = _unknown(entries.starts, codes, rows, np.ones_like(learning))
-        if entries.codes is not None:
-            rows[unknown] = self.find(entries.named(unknown))
-        if learning.any() and not rows[unknown].all():
-            new = _unknown(entries.starts, codes, rows, learning)
-            newcomers = entries.named(new)
-            if cap is not None and self.exceeds(cap, set(newcomers)):
+        learning = actions == LEARN
+        if learners := np.count_nonzero(learning):
+            unknown = _unknown(entries.starts, codes, rows, learning)
+            names = entries.named(unknown)
+            if cap is not None and not self._can_take(names, cap):
                 return None
-            rows[new] = self.add(newcomers)
-            unknown = unknown[rows[unknown] == 0]
+            rows[unknown] = self.add(names)
+        if learners < len(actions):
+            unknown = _unknown(entries.starts, codes, rows, ~learning)
             rows[unknown] = self.find(entries.named(unknown))
         return rows if entries.codes is None else rows.take(codes)
+
+    def _can_take(self, names: list[Any], cap: int) -> bool:
+        def fit(new: list[Any]) -> bool:
+            characters = self._characters + _length(self._unmeasured()) + _length(new)
+            return len(self) + len(new) <= cap and characters <= MAX_CHARACTERS
+
+        return not names or fit(names) or fit([name for name in set(names) if name not in self])
 
     def _known(self, names: Sequence[Any]) -> Ints:
         """The rows of names, where known at no cost: a matrix's columns are remembered."""
@@ -104,17 +114,18 @@ class Vocabulary:
             self._by_column = resized(self._by_column, len(names))
         return self._by_column
 
-    def exceeds(self, cap: int, newcomers: Collection[Any] = ()) -> bool:
-        """Whether there are too many names, or too long, or would be with some more."""
-        characters = self._characters + (sum(map(_length, newcomers)) if newcomers else 0)
-        return len(self._rows) + len(newcomers) > cap or characters > MAX_CHARACTERS
+    def exceeds(self, cap: int) -> bool:
+        """Whether the names are too many, or too long."""
+        return len(self._rows) > cap or self._characters > MAX_CHARACTERS
 
     def commonest(self, mass: Floats, cap: int) -> Bools:
         """Mark row 0 and the heaviest rows, up to 3/4 of the limits. Of equals, the newest stay."""
         order = np.argsort(mass[1 : len(self) + 1], kind="stable")[::-1][: cap * 3 // 4]
-        lengths = np.fromiter(map(_length, self._rows), np.int64, len(self))
+        names = list(self._rows)
+        while _length(list(map(names.__getitem__, order.tolist()))) > MAX_CHARACTERS * 3 // 4:
+            order = order[: len(order) * 3 // 4]
         kept = np.zeros(len(self) + 1, np.bool_)
-        kept[order[lengths[order].cumsum() <= MAX_CHARACTERS * 3 // 4] + 1] = kept[0] = True
+        kept[order + 1] = kept[0] = True
         return kept
 
     def only(self, kept: Bools) -> "Vocabulary":
@@ -127,10 +138,15 @@ class Vocabulary:
         return cls(map(hashable, names))
 
 
-def _length(name: Any) -> int:
-    if isinstance(name, str):
-        return len(name)
-    return sum(map(_length, name)) if isinstance(name, tuple) else 0
+def _length(names: Collection[Any]) -> int:
+    """The number of characters in some names."""
+    types = set(map(type, names))
+    if types == {str}:
+        return sum(map(len, names))
+    if types <= {int}:
+        return 0
+    parts = [part for name in names if isinstance(name, tuple) for part in name]
+    return sum(len(name) for name in names if isinstance(name, str)) + _length(parts)
 
 
 def hashable(name: Any) -> Any:
@@ -144,11 +160,6 @@ def resized(table: Any, *shape: int) -> Any:
     shared = tuple(slice(min(pair)) for pair in zip(shape, table.shape, strict=False))
     copy[shared] = table[shared]
     return copy
-
-
-def room_for(rows: int) -> int:
-    """How many rows to allot, so that growth is rare and little is wasted."""
-    return rows + rows // 4 + 16
 
 
 def packed(table: Floats) -> State:

@@ -11,6 +11,7 @@ from stream_nb.examples import Example, Floats, HashedRows, Ints, Tokens
 from stream_nb.models import checks, frames
 from stream_nb.models.base import NaiveBayes
 from stream_nb.models.batches import (
+    FLOAT,
     NO_VALUES,
     Entries,
     all_names,
@@ -69,7 +70,7 @@ class WordCounter(NaiveBayes):
             except (TypeError, ValueError, OverflowError):
                 usable = False
             if usable:
-                amounts = np.fromiter(values, np.float64, len(x))
+                amounts = np.fromiter(values, FLOAT, len(x))
                 return one_row(len(x)), self._counts.find(x, lesson.actions[0] == LEARN), amounts
         elif type(x) is Tokens and self._counts.hashed:
             return one_row(len(x.ids)), np.ascontiguousarray(x.ids, np.uint32), NO_VALUES

@@ -45,8 +45,8 @@ def test_ever_new_categories_push_out_only_the_rare_ones():
 
 def test_long_names_are_capped_too(monkeypatch):
     monkeypatch.setattr(vocabulary, "MAX_CHARACTERS", 10_000)
-    model = taught(CategoricalNB(), [({"id": f"{i:1000}"}, "ham") for i in range(100)])
-    assert len(stored(model)) < 12_000
+    model = taught(CategoricalNB(), [({"id": f"{i:1000}"}, "ham") for i in range(300)])
+    assert len(stored(model)) < 50_000  # Names are measured 32 at a time.
 
 
 @pytest.mark.parametrize("kind", WORD_KINDS[:2])
