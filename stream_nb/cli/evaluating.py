@@ -1,5 +1,6 @@
 """`stream-nb evaluate`: sources opened, files written and results printed."""
 
+import gc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -51,12 +52,16 @@ class Job:
         self._contenders = [
             contender(name, settings) for name in dict.fromkeys(models or [default])
         ]
+        self._has_unique_ids = len(sources) == 1 and stream.is_numbered(sample, options)
         self._horizons = settings.evaluation.window, settings.evaluation.fading
 
     def stream(self, labeling: Labeling, shuffle: bool, files: Files, every: int | None) -> None:
         self._spare_inputs(files)
         items = stream.shuffled(self._items, self._seed) if shuffle else self._items
-        with _writing(), ExitStack() as stack:
+        contenders = self._contenders
+        if self._has_unique_ids and not labeling.is_late:
+            contenders = [one.without_ledger() for one in contenders]
+        with _writing(), _rare_collections(), ExitStack() as stack:
             predictions = (
                 stack.enter_context(files.predictions.open("wb")) if files.predictions else None
             )
@@ -66,7 +71,7 @@ class Job:
             )
             takes_points = bool(curve or report)
             outputs = Outputs(predictions, CurveFile(curve) if curve else None, takes_points, every)
-            results = run(items, self._contenders, labeling, outputs)
+            results = run(items, contenders, labeling, outputs)
             if report:
                 from stream_nb.service.offline.report import page  # matplotlib is slow to load.
 
@@ -74,7 +79,7 @@ class Job:
         self._show(results, _tables(results, *self._horizons))
 
     def hold_out(self, size: float, repeats: int) -> None:
-        with _writing():
+        with _writing(), _rare_collections():
             results = hold_out(self._items, self._contenders, size, repeats, self._seed)
         self._show(results, [tables.held_out(results)])
 
@@ -88,14 +93,14 @@ class Job:
             taken.add(path.resolve())
 
     def _setup(self, labeling: Labeling, shuffle: bool) -> dict[str, str]:
-        names = [tables.printable(Path(source).name or source) for source in self._sources]
+        names = [_short_name(source) for source in self._sources]
         return {
             "Source": ", ".join(
                 names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"]
             ),
             "Order": f"shuffled with seed {self._seed}" if shuffle else "as in the source",
             "Labels": labeling.describe(),
-            "Settings": tables.printable(self._config.name) if self._config else "default",
+            "Settings": _short_name(str(self._config)) if self._config else "default",
             "Made with": f"stream-nb {version('stream-nb')}, river {version('river')}",
         }
 
@@ -105,6 +110,12 @@ class Job:
                 print(orjson.dumps(result.to_json()).decode())
         else:
             _print(shown)
+
+
+def _short_name(path: str) -> str:
+    """Enough to tell one `index` from another, without the folders of the user's machine."""
+    parts = Path(path).parts
+    return tables.printable("/".join(parts[-2 if parts[-1:] == ("index",) else -1 :]) or path)
 
 
 def _tables(results: Sequence[Result], window: int, fading: float) -> Iterator[tables.Table]:
@@ -134,6 +145,17 @@ def _print(shown: Iterable[tables.Table]) -> None:
         console.print(title, style="bold")
         console.print(table)
         console.print()
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Batches make many objects and no cycles. Searching them would take a third of a run."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -31,6 +31,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
 }
 _PERCENT = FuncFormatter(lambda rate, _: f"{100 * rate:g}%")
+_MOST_POINTS = 250
 _LOGIT_TICKS = (1e-5, 1e-4, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
 
 
@@ -40,7 +41,7 @@ def svg(chart: Chart, results: Sequence[Result], wide: bool) -> str:
         figure = Figure(figsize=(10.4 if wide else 5.1, 3.5), layout="constrained")
         chart(figure.subplots(), results)
         longest = max(len(result.model) for result in results)
-        figure.legend(loc="outside upper left", ncols=(110 if wide else 54) // (longest + 14) or 1)
+        figure.legend(loc="outside upper left", ncols=(150 if wide else 76) // (longest + 9) or 1)
         drawn = io.StringIO()
         figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
     return "<svg" + drawn.getvalue().partition("<svg")[2]
@@ -120,8 +121,9 @@ def reliability(axes: Axes, results: Sequence[Result]) -> None:
 
 def _accuracy(axes: Axes, results: Sequence[Result], horizon: str) -> None:
     _curves(axes, results, horizon, "accuracy")
+    fullest = max(results, key=lambda result: result.judged.scored)
     for name, dashes in (("last label", "--"), ("majority", ":")):
-        series = _series(results[0], horizon, f"{name.replace(' ', '_')}_accuracy")
+        series = _series(fullest, horizon, f"{name.replace(' ', '_')}_accuracy")
         axes.plot(*series, dashes, color=_GREY, linewidth=1.1, label=name, zorder=1.9)
     axes.set_ylabel("accuracy")
     axes.yaxis.set_major_formatter(_PERCENT)
@@ -136,8 +138,10 @@ def _curves(axes: Axes, results: Sequence[Result], horizon: str, measure: str) -
 
 
 def _series(result: Result, horizon: str, measure: str) -> tuple[list[int], Any]:
-    """The first hundredth of the stream is left out: its wild swings would set the scale."""
-    points = [point for point in result.curve if point.events >= result.judged.events / 100]
+    """Evenly spaced points, without the first hundredth, whose swings would set the scale."""
+    total = result.judged.events or 1
+    spaced = {point.events * _MOST_POINTS // total: point for point in result.curve}
+    points = [point for point in spaced.values() if point.events >= total / 100]
     values = [getattr(point, horizon)[measure] for point in points]
     return [point.events for point in points], np.array(values, float)
 

@@ -12,6 +12,9 @@ from stream_nb.service.offline.foreign import ForeignModel
 from stream_nb.service.settings import ModelSettings, Settings
 from stream_nb.service.wiring import build_engine
 
+_CACHE_MEGABYTES = 8
+"""Reading an event again from a local file is cheap, so few need to wait in memory."""
+
 
 @dataclass(frozen=True, slots=True)
 class Contender:
@@ -27,6 +30,11 @@ class Contender:
             return build_engine(self.settings)
         return build_engine(self.settings, ForeignModel(self.name, _load(model.kind, model.params)))
 
+    def without_ledger(self) -> "Contender":
+        """For a stream with neither feedback nor repeats, where a ledger would only take memory."""
+        feedback = self.settings.feedback.model_copy(update={"ledger_entries": 1})
+        return Contender(self.name, self.settings.model_copy(update={"feedback": feedback}))
+
 
 def contender(name: str, settings: Settings) -> Contender:
     """Read `KIND`, `package.module.Class`, or either with parameters, as in `KIND(alpha=0.1)`.
@@ -40,7 +48,9 @@ def contender(name: str, settings: Settings) -> Contender:
         params |= _parameters(name, rest)
     # Files are JSON or parsed already, whatever the service's topics carry.
     topics = settings.topics.model_copy(update={"raw_mail": []})
-    changes = {"model": ModelSettings(kind=kind, params=params), "topics": topics}
+    feedback = settings.feedback.model_copy(update={"cache_megabytes": _CACHE_MEGABYTES})
+    model = ModelSettings(kind=kind, params=params)
+    changes = {"model": model, "topics": topics, "feedback": feedback}
     return Contender(name, settings.model_copy(update=changes))
 
 

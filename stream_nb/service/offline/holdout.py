@@ -39,7 +39,7 @@ def _splits(contender: Contender, spool: Spool, tested: int, repeats: int, seed:
         order, rejections = random.permutation(len(spool)), Rejections()
         splits.append(_split(contender, spool, order[tested:], order[:tested], rejections))
     events = len(spool) - rejections.count
-    rejections.tell(contender.name, events)
+    rejections.tell(contender.name, is_fatal=not events)
     return HeldOut(contender.name, events, rejections.count, splits)
 
 

@@ -24,9 +24,9 @@ class Rejections:
         self.count += len(letters)
         self._first += map(_describe, letters[: _QUOTED - len(self._first)])
 
-    def tell(self, model: str, events: int) -> None:
-        """Warn of rejections, or stop if the model could use nothing."""
-        if self.count and not events:
+    def tell(self, model: str, is_fatal: bool) -> None:
+        """Warn of any rejections, or stop with the first."""
+        if self.count and is_fatal:
             raise UserError(
                 f"{model} could use no record; {self._first[0]}: check --model and the source"
             )

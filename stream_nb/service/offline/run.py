@@ -53,8 +53,8 @@ def run(
             trial.finish()
     _take_points(trials, outputs)
     results = [trial.result() for trial in trials]
-    for trial, result in zip(trials, results, strict=True):
-        trial.rejections.tell(trial.name, result.served.events)
+    for trial in trials:
+        trial.rejections.tell(trial.name, not any(result.served.events for result in results))
     warn_of_oddities(results)
     return results
 

@@ -9,6 +9,7 @@ import orjson
 
 from stream_nb.engine.records import MAX_RECORD_BYTES, Record
 from stream_nb.service.offline.spool import Spool, temporary_spool
+from stream_nb.sources.reader import Options
 from stream_nb.sources.reader import Record as Item
 
 BATCH = 1000
@@ -69,6 +70,12 @@ def is_table(sample: Sequence[Item]) -> bool:
         for payload in ("features", "text", "mail", "mail_base64")
     )
     return rows > sum(others)
+
+
+def is_numbered(sample: Sequence[Item], options: Options) -> bool:
+    """Whether a source holds only events that are named after their row or file."""
+    is_plain = all(isinstance(item, dict) and "mail" not in item for item in sample)
+    return is_plain and options.id_column is None
 
 
 def fill(spool: Spool, items: Iterable[Item]) -> None:

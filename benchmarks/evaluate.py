@@ -1,0 +1,110 @@
+"""`stream-nb evaluate` with every measure, beside river's `progressive_val_score` with accuracy.
+
+Both read the same files. river's imports are never timed; "whole command" includes all of ours.
+"""
+
+import contextlib
+import email
+import io
+import os
+import subprocess
+import sys
+import tempfile
+from itertools import islice
+from pathlib import Path
+
+from river import evaluate, feature_extraction, metrics, naive_bayes, stream
+
+from benchmarks.harness import compare, cpu, data, figure, table
+from stream_nb.cli.app import app
+
+RIVER_ROWS = 30_000
+"""river's cost for a row does not depend on how many came before, so it is spared the rest."""
+
+
+def repeated_electricity(folder, times):
+    header, *rows = (data() / "tables/elec.csv").read_text().splitlines(keepends=True)
+    path = Path(folder, f"elec{times}.csv")
+    path.write_text(header + "".join(rows) * times)
+    return path, len(rows) * times
+
+
+def river_on_table(path):
+    with path.open() as file:
+        numbers = dict.fromkeys(file.readline().strip().split(",")[:-1], float)
+    rows = islice(stream.iter_csv(path, target="class", converters=numbers), RIVER_ROWS)
+    evaluate.progressive_val_score(rows, naive_bayes.GaussianNB(), metrics.Accuracy())
+
+
+def messages(index):
+    """Each message's headers and text parts, through the standard library's parser."""
+    for line in index.read_text().splitlines():
+        label, name = line.split(maxsplit=1)
+        message = email.message_from_bytes((index.parent / name).read_bytes())
+        parts = [part for part in message.walk() if part.get_content_maintype() == "text"]
+        bodies = [part.get_payload(decode=True).decode("latin-1") for part in parts]
+        yield "\n".join([*map(str, message.values()), *bodies]), label
+
+
+def river_on_mail(index):
+    model = feature_extraction.BagOfWords() | naive_bayes.MultinomialNB()
+    evaluate.progressive_val_score(messages(index), model, metrics.Accuracy())
+
+
+def in_process(path, *options):
+    with contextlib.redirect_stdout(io.StringIO()):
+        app(["evaluate", str(path), "--json", *options], standalone_mode=False)
+
+
+def as_command(path, *options):
+    """The CPU seconds and the peak megabytes of a new process."""
+    code = (
+        "import atexit, pathlib, sys; from stream_nb.cli.app import main; "
+        "atexit.register(lambda: sys.stderr.write(pathlib.Path('/proc/self/status').read_text())); "
+        "main()"
+    )
+    before = sum(os.times()[2:4])
+    command = [sys.executable, "-c", code, "evaluate", str(path), "--json", *options]
+    status = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    return sum(os.times()[2:4]) - before, int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def race(title, path, events, kinds, river):
+    contenders = {
+        f"evaluate, {kind}": lambda kind=kind: cpu(
+            lambda: in_process(path, "--model", kind), events
+        )
+        for kind in kinds
+    }
+    for warm_up in contenders.values():
+        warm_up()
+    contenders[f"evaluate, {kinds[0]}, whole command"] = lambda: (
+        as_command(path, "--model", kinds[0])[0] / events * 1e6
+    )
+    compare(f"{title}: CPU for each event", {**contenders, "river": river})
+
+
+def memory(folder):
+    rows = []
+    for times in (1, 10, 20):
+        path, events = repeated_electricity(folder, times)
+        rows.append((f"{events:,}", figure(as_command(path, "--model", "gaussian")[1])))
+    table("Peak memory on Electricity", ("events", "MB"), rows)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        path, events = repeated_electricity(folder, 10)
+        title = "Electricity ten times"
+        race(
+            title, path, events, ["gaussian"], lambda: cpu(lambda: river_on_table(path), RIVER_ROWS)
+        )
+        memory(folder)
+    index = data() / "spamassassin/index"
+    events = len(index.read_text().splitlines())
+    kinds = ["discriminative", "multinomial"]
+    race("SpamAssassin", index, events, kinds, lambda: cpu(lambda: river_on_mail(index), events))
+
+
+if __name__ == "__main__":
+    main()
