@@ -13,15 +13,10 @@ from stream_nb.sources.options import Options
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _LONGEST_DELAY = 10**15
-_LABELS, _ORDER, _OUTPUT = "Labels", "Order", "Output"
 
 
-def _option(
-    name: str, metavar: str | None, text: str, panel: str | None = None, **more: Any
-) -> Any:
-    return typer.Option(
-        name, metavar=metavar, help=text, show_default=False, rich_help_panel=panel, **more
-    )
+def _option(name: str, metavar: str | None, text: str, **limits: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False, **limits)
 
 
 _MODEL_HELP = (
@@ -31,39 +26,31 @@ _MODEL_HELP = (
 Models = Annotated[list[str] | None, _option("--model", "KIND", _MODEL_HELP)]
 Delay = Annotated[
     int,
-    _option("--delay", "N", "A label comes N events later.", _LABELS, min=0, max=_LONGEST_DELAY),
+    _option("--delay", "N", "A label comes N events later.", min=0),
 ]
 DelayTime = Annotated[
     str | None,
-    _option("--delay-time", "TIME", "Or this much later by --time-column: 90, 30m, 2d.", _LABELS),
+    _option("--delay-time", "TIME", "Or this much later by --time-column: 90, 30m, 2d."),
 ]
 LabelShare = Annotated[
-    float, _option("--label-share", "SHARE", "Only this share of labels comes, 0 to 1.", _LABELS)
+    float, _option("--label-share", "SHARE", "Only this share of labels comes, 0 to 1.")
 ]
 MistakesOnly = Annotated[
-    bool, _option("--mistakes-only", None, "Only wrong or unsure verdicts get a label.", _LABELS)
+    bool, _option("--mistakes-only", None, "Only wrong or unsure verdicts get a label.")
 ]
-Shuffle = Annotated[bool, _option("--shuffle", None, "Stream in a random order.", _ORDER)]
-Seed = Annotated[int, _option("--seed", "N", "Of every random choice. Default: 0.", _ORDER, min=0)]
+Shuffle = Annotated[bool, _option("--shuffle", None, "Stream in a random order.")]
+Seed = Annotated[int, _option("--seed", "N", "Of every random choice. Default: 0.", min=0)]
 Holdout = Annotated[
     float | None,
-    _option("--holdout", "SIZE", "Instead, test on a random share (0.2) or number (10).", _ORDER),
+    _option("--holdout", "SIZE", "Instead, test on a random share (0.2) or number (10)."),
 ]
-Repeats = Annotated[
-    int, _option("--repeats", "N", "How many hold-out splits. Default: 10.", _ORDER, min=1)
-]
+Repeats = Annotated[int, _option("--repeats", "N", "How many hold-out splits. Default: 10.", min=1)]
 PredictionsFile = Annotated[
-    Path | None, _option("--predictions", "FILE", "Write each prediction as JSON.", _OUTPUT)
+    Path | None, _option("--predictions", "FILE", "Write each prediction as JSON.")
 ]
-CurveFile = Annotated[
-    Path | None, _option("--curve", "FILE.csv", "Write the learning curve.", _OUTPUT)
-]
-Every = Annotated[
-    int | None, _option("--every", "N", "Records between the curve's points.", _OUTPUT, min=1)
-]
-ReportFile = Annotated[
-    Path | None, _option("--report", "FILE.html", "Write a page of charts.", _OUTPUT)
-]
+CurveFile = Annotated[Path | None, _option("--curve", "FILE.csv", "Write the learning curve.")]
+Every = Annotated[int | None, _option("--every", "N", "Records between the curve's points.", min=1)]
+ReportFile = Annotated[Path | None, _option("--report", "FILE.html", "Write a page of charts.")]
 
 
 @reads_sources
@@ -94,7 +81,7 @@ def evaluate(
     if holdout is not None:
         of_streams = delay, delay_time, label_share < 1, mistakes_only, predictions, curve, report
         _check_holdout(holdout, any(of_streams))
-    lateness = delay if delay_time is None else _duration(delay_time)
+    lateness = min(delay, _LONGEST_DELAY) if delay_time is None else _duration(delay_time)
 
     from stream_nb.cli import evaluating
     from stream_nb.service.offline.schedule import Labeling

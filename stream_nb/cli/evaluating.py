@@ -134,7 +134,7 @@ def _print(shown: Iterable[tables.Table]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 10_000  # A file has room for every digit.
-    for title, header, rows in shown:
+    for title, header, rows, _ in shown:
         columns = (
             Column(name, justify="right" if i else "left", overflow="fold")
             for i, name in enumerate(header)

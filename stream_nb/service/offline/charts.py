@@ -76,6 +76,12 @@ def ranking_error(axes: Axes, results: Sequence[Result]) -> None:
     axes.yaxis.set_major_formatter(_PERCENT)
 
 
+def kappa_temporal(axes: Axes, results: Sequence[Result]) -> None:
+    _curves(axes, results, "cumulative", "kappa_temporal")
+    axes.axhline(0, linestyle="--", color=_GREY, linewidth=1.1, label="last label")
+    axes.set_ylabel("kappa-temporal")
+
+
 def log_loss(axes: Axes, results: Sequence[Result]) -> None:
     _curves(axes, results, "cumulative", "log_loss")
     axes.set(ylabel="log loss", ylim=(0, None))

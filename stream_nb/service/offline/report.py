@@ -70,6 +70,7 @@ def _charts(results: Sequence[Result], window: int) -> Iterator[str]:
         yield chart("1-ROCA so far", "Pairs ranked the wrong way round.", charts.ranking_error)
         yield chart("ROC", "On logit axes. A dot marks the decisions made.", charts.roc)
     else:
+        yield chart("Kappa-temporal so far", "Below 0, the last label wins.", charts.kappa_temporal)
         yield chart("Log loss so far", "Lower is better.", charts.log_loss)
     yield chart("Reliability", "A dot's area is its share of the events.", charts.reliability)
 
@@ -83,9 +84,8 @@ def _coverage(results: Sequence[Result]) -> str:
 def _classes(result: Result) -> list[str]:
     confusion, per_class = tables.confusion(result), tables.per_class(result)
     dense = len(confusion.rows) >= _DENSE_FROM
-    shades = [[n / (sum(row) or 1) for n in row] for row in result.judged.cumulative.confusion]
     return [
-        _section(confusion.title, "", _table(confusion, shades, dense), wide=dense),
+        _section(confusion.title, "", _table(confusion, dense), wide=dense),
         _section(per_class.title, "", _table(per_class), wide=dense),
     ]
 
@@ -95,7 +95,8 @@ def _section(title: str, note: str, markup: str, wide: bool) -> str:
     return f"{opening}{_tag('h2', title)}{_tag('p', note) if note else ''}\n{markup}</section>\n"
 
 
-def _table(table: Table, shades: Sequence[Sequence[float]] = (), dense: bool = False) -> str:
+def _table(table: Table, dense: bool = False) -> str:
+    shades = table.shares
     rows = [
         f"<tr>{_tag('th', name)}{''.join(_cells(cells, shades[i] if shades else ()))}</tr>\n"
         for i, (name, *cells) in enumerate(table.rows)

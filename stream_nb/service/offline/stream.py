@@ -43,7 +43,7 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 def as_records(items: Iterable[Item], topic: str, offset: int) -> list[Record]:
     """As one partition would hold them, a second apart, so that delays are counted in records."""
     places = repeat(topic), repeat(0), count(offset), count(offset * 1000, 1000)
-    return list(map(Record, *places, items))
+    return list(map(Record._make, zip(*places, items, repeat(None), strict=False)))
 
 
 def fields_of(value: object) -> dict[str, Any]:

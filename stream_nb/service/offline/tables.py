@@ -16,6 +16,8 @@ class Table(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    shares: Sequence[Sequence[float]] = ()
+    """In a confusion matrix, each count as a share of its row."""
 
 
 class _Row(NamedTuple):
@@ -103,16 +105,24 @@ def per_class(result: Result) -> Table:
             f"{one.support:,.0f}",
             *(_cell(value, _percent) for value in (one.precision, one.recall, one.f1)),
         ]
-        for one in result.judged.cumulative.per_class
+        for one in (result.judged.cumulative.per_class[i] for i in _order(result))
     ]
     return Table(f"Classes, by {result.model}", ["", "events", "precision", "recall", "F1"], rows)
 
 
 def confusion(result: Result) -> Table:
-    names = [class_name(label) for label in result.judged.classes]
-    counts = result.judged.cumulative.confusion
+    order, measures = _order(result), result.judged
+    names = [class_name(measures.classes[i]) for i in order]
+    counts = [[measures.cumulative.confusion[i][j] for j in order] for i in order]
     rows = [[name, *(f"{n:,.0f}" for n in row)] for name, row in zip(names, counts, strict=True)]
-    return Table(f"Confusion of {result.model}", ["actual \\ decided", *names], rows)
+    shares = [[n and n / sum(row) for n in row] for row in counts]
+    return Table(f"Confusion of {result.model}", ["actual \\ decided", *names], rows, shares)
+
+
+def _order(result: Result) -> list[int]:
+    """The classes' indices, sorted by label: numbers, then words."""
+    classes = result.judged.classes
+    return sorted(range(len(classes)), key=lambda i: (isinstance(classes[i], str), classes[i]))
 
 
 def class_name(label: Any) -> str:
