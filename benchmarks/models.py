@@ -86,28 +86,27 @@ def vocabularies(name):
     compare(f"{name} by vocabulary: predict_one and learn_one", contenders)
 
 
-def in_batches(name, corpus, ours, labels, theirs=None, **params):
-    """`theirs` is the same data in the form that scikit-learn needs, if that is another."""
-    labels, classes = np.array(labels), np.unique(labels)
+def in_batches(name, corpus, rows, labels, encode=None, **params):
+    """`encode` turns a batch into the form that scikit-learn needs, once for both its calls."""
+    labels = np.array(labels)
     cuts = [slice(start, start + BATCH) for start in range(0, len(labels) - BATCH + 1, BATCH)]
+    parts, classes = [(rows[cut], labels[cut]) for cut in cuts], np.unique(labels)
 
-    def measure(make, table, learn, predict):
-        model, batches = make(), [(table[cut], labels[cut]) for cut in cuts]
+    def ours():
+        model = getattr(stream_nb, name)()
+        for batch, y in parts:
+            model.learn_many(batch, y)
+            model.predict_proba_many(batch)
 
-        def work():
-            for rows, y in batches:
-                learn(model, rows, y)
-                predict(model, rows)
+    def theirs():
+        model = getattr(sklearn_bayes, name)(**params)
+        for batch, y in parts:
+            batch = encode(batch) if encode else batch
+            model.partial_fit(batch, y, classes)
+            model.predict_proba(batch)
 
-        return cpu(work, len(cuts) * BATCH)
-
-    own, peer = getattr(stream_nb, name), getattr(sklearn_bayes, name)
-    fit = partial(peer.partial_fit, classes=classes)
-    theirs = ours if theirs is None else theirs
-    contenders = {
-        "stream_nb": partial(measure, own, ours, own.learn_many, own.predict_proba_many),
-        "scikit-learn": partial(measure, partial(peer, **params), theirs, fit, peer.predict_proba),
-    }
+    size = len(cuts) * BATCH
+    contenders = {"stream_nb": partial(cpu, ours, size), "scikit-learn": partial(cpu, theirs, size)}
     for warm_up in contenders.values():
         warm_up()
     compare(f"{name} on {corpus}: learning and predicting batches of {BATCH:,}", contenders)
@@ -124,11 +123,12 @@ def batches():
     in_batches("GaussianNB", "Electricity, numpy", pd.DataFrame(rows).to_numpy(), labels)
     rows, labels = zip(*shuffled_arff("nursery"), strict=True)
     frame = pd.DataFrame(rows)
-    codes = OrdinalEncoder(dtype=int).fit_transform(frame)
+    encoder = OrdinalEncoder(dtype=int)
+    codes = encoder.fit_transform(frame)
     known = partial(in_batches, "CategoricalNB", labels=labels, min_categories=codes.max(0) + 1)
     known("nursery, codes in numpy", codes)
     known("nursery, codes in pandas", pd.DataFrame(codes))
-    known("nursery, strings in pandas (codes for scikit-learn)", frame, theirs=pd.DataFrame(codes))
+    known("nursery, strings in pandas", frame, encode=encoder.transform)
 
 
 def prequential(name, pairs):

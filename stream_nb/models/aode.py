@@ -7,7 +7,7 @@ from typing import Any
 from stream_nb.examples import Floats, Ints
 from stream_nb.jit import inline
 from stream_nb.models import checks
-from stream_nb.models.lean import lean
+from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.pairs import Store, conditional, count, support
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.semi_naive import MAX_VALUES, SemiNaive
@@ -43,19 +43,18 @@ def _averaged(store: Store, items: Ints, c: int, alpha: float, least: float) -> 
     return top + math.log(total / parents) if parents else _under(store, items, parents, c, alpha)
 
 
-@lean
+@Pinned
 def _run(
     starts: Ints,
     items: Ints,
     store: Store,
-    actions: Ints,
-    targets: Ints,
-    weights: Floats,
+    lessons: Lessons,
     tally: Floats,
     dials: Floats,
     joint: Floats,
     min_support: float,
 ) -> None:
+    actions, targets, weights = lessons
     for i in range(len(actions)):
         row = items[starts[i] : starts[i + 1]]
         if len(joint) and actions[i] != UNLEARN:
@@ -122,4 +121,4 @@ class AODE(SemiNaive):
 
     def _run(self, starts: Ints, items: Ints, lessons: Lessons, joint: Floats) -> None:
         store = self._pairs.store
-        _run(starts, items, store, *lessons, self._tally, self._dials, joint, self.min_support)
+        _run.call(starts, items, store, lessons, self._tally, self._dials, joint, self.min_support)

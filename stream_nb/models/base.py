@@ -23,6 +23,7 @@ def _lesson(action: int, target: int, weight: float) -> Lessons:
 
 
 _ASK = _lesson(PREDICT, NO_CLASS, 0.0)
+_ONE = 1.0
 _IGNORED = np.empty(1)
 
 
@@ -46,21 +47,20 @@ class NaiveBayes(Core):
     def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
         """Add another model's stored counts, times a factor. Its class c is `columns[c]` here."""
 
-    def learn_one(self, x: Example, y: Any, w: float = 1.0) -> None:
+    def learn_one(self, x: Example, y: Any, w: float = _ONE) -> None:
         """Learn an example with weight `w`. One whose label is None or NaN is not learned."""
-        target = self._indices.get(y) if isinstance(y, str | int) else None
-        if target is None or target >= len(self._tally):
-            if (y := checks.label(y)) is None:
-                return None
-            target = self._indices.get(y)
-            if target is None or target >= len(self._tally):
-                return self.learn_many([x], [y], [w])
-        if type(w) is not float or w != 1.0:
-            w = checks.weight(w)
-        lesson = _lesson(LEARN, target, w)
+        try:
+            target = self._indices[y]
+        except (KeyError, TypeError):
+            target = len(self._tally)
+        if target >= len(self._tally):
+            if checks.label(y) is not None:
+                self.learn_many([x], [y], [w])
+            return
+        lesson = _lesson(LEARN, target, w if w is _ONE else checks.weight(w))
         joint = np.empty((1, len(self._tally))) if self._scores_to_learn else UNSCORED
         self._pass(self._encode_one(x, lesson), lesson, joint, _IGNORED)
-        return self._tidy()
+        self._tidy()
 
     def unlearn_one(self, x: Example, y: Any, w: float = 1.0) -> None:
         """Take back an example. With a half-life, `w` is what is left of its weight."""

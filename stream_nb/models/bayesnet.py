@@ -55,13 +55,12 @@ def _run(
     items: Ints,
     store: Store,
     graph: Ints,
-    actions: Ints,
-    targets: Ints,
-    weights: Floats,
+    lessons: Lessons,
     tally: Floats,
     dials: Floats,
     joint: Floats,
 ) -> None:
+    actions, targets, weights = lessons
     for i in range(len(actions)):
         row = items[starts[i] : starts[i + 1]]
         if len(joint) and actions[i] != UNLEARN:
@@ -125,7 +124,7 @@ class BayesNet(SemiNaive):
 
     def _run(self, starts: Ints, items: Ints, lessons: Lessons, joint: Floats) -> None:
         _run(
-            starts, items, self._pairs.store, self._graph, *lessons, self._tally, self._dials, joint
+            starts, items, self._pairs.store, self._graph, lessons, self._tally, self._dials, joint
         )
 
     def _json_params(self) -> dict[str, Any]:

@@ -133,15 +133,14 @@ def _run(
     rows: Rows,
     store: Store,
     absent: Absent,
-    actions: Ints,
-    targets: Ints,
-    weights: Floats,
+    lessons: Lessons,
     tally: Floats,
     dials: Floats,
     joint: Floats,
     scratch: Ints,
     work: Floats,
 ) -> None:
+    actions, targets, weights = lessons
     for i in range(len(actions)):
         length = _gather(rows, i, store[3], absent[0], scratch)
         present = scratch[:length]
@@ -201,7 +200,7 @@ class BernoulliNB(WordCounter):
             rows = rows[0], rows[1], rows[2] - self.true_threshold
         learned = self._counts.store(), self._absent
         scratch = np.empty(len(rows[1]), np.int64), np.empty((3, len(self._tally)))
-        _run.call(rows, *learned, *lessons, self._tally, self._dials, joint, *scratch)
+        _run.call(rows, *learned, lessons, self._tally, self._dials, joint, *scratch)
 
     def _recount(self) -> None:
         super()._recount()

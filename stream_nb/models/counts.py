@@ -91,7 +91,7 @@ class Counts:
         if not learn:
             return self.vocabulary.find(names)
         ids = self.vocabulary.add(names)
-        if len(self.vocabulary) >= len(self.mass):
+        if self.vocabulary.size >= len(self.mass):
             self._grow()
         return ids
 
@@ -100,12 +100,14 @@ class Counts:
         if self.hashed:
             return self.find(entries.entry_names())
         ids = self.vocabulary.find_entries(entries, actions, self.cap if len(entries) > 1 else None)
-        if len(self.vocabulary) >= len(self.mass):
-            self._grow()
+        if self.vocabulary.size >= len(self.mass):
+            self._grow(0 if entries.codes is None else len(entries.names))
         return ids
 
-    def _grow(self) -> None:
-        rows = max(len(self.vocabulary), min(2 * len(self.vocabulary), self.cap)) + 16
+    def _grow(self, expected: int = 0) -> None:
+        """Make room ahead. Rows take no memory until they are written to."""
+        size = self.vocabulary.size
+        rows = max(size, min(max(2 * size, expected), self.cap)) + 16
         self.cells = resized(self.cells, rows * self.stride)
         self.mass = resized(self.mass, rows)
 
@@ -126,13 +128,14 @@ class Counts:
         """Make room for more classes. Return whether the cells moved."""
         if classes <= self.stride or (self.hashed and self.overlap):
             return False
-        stride = 1 << (classes - 1).bit_length()
         if self.hashed:
-            self._lay_out_hashed(stride, self.stride)
+            self._lay_out_hashed(classes, self.stride)
             return True
+        step = 2 ** max(classes.bit_length() - 3, 1)
+        stride = -(-classes // step) * step
         if self.vocabulary.exceeds(MAX_CELLS // stride):
             self.keep(self.vocabulary.commonest(self.mass, MAX_CELLS // stride))
-        self.mass = resized(self.mass, len(self.vocabulary) + 1)
+        self.mass = resized(self.mass, self.vocabulary.size + 1)
         table = resized(self.cells.reshape(-1, self.stride), len(self.mass), stride)
         self.cells = table.reshape(-1)
         self._set_stride(stride)
@@ -140,9 +143,10 @@ class Counts:
 
     def start_hashing(self, classes: int) -> None:
         """Become a hashed store, keeping what was counted by name."""
-        self._lay_out_hashed(2 if self.overlap else self.stride, classes)
+        self._lay_out_hashed(classes, classes)
 
-    def _lay_out_hashed(self, stride: int, classes: int) -> None:
+    def _lay_out_hashed(self, classes: int, classes_before: int) -> None:
+        stride = 2 if self.overlap else max(2, 1 << (classes - 1).bit_length())
         old = Counts(self.max_features)
         vars(old).update(vars(self))
         self.vocabulary, self.hashed = Vocabulary(), True
@@ -150,7 +154,7 @@ class Counts:
         self.mask = HASHED_CELLS // stride - 1
         self.cells = np.zeros(HASHED_CELLS + MAX_CLASSES)
         self.mass = np.zeros(self.mask + 1)
-        self.absorb(old, np.arange(classes), 1.0)
+        self.absorb(old, np.arange(classes_before), 1.0)
 
     def absorb(self, other: "Counts", columns: Ints, factor: float) -> None:
         """Add another store's counts, times a factor. Its class c is `columns[c]` here.
@@ -161,8 +165,8 @@ class Counts:
             theirs = np.flatnonzero(other.mass != 0)
             ours = theirs & self.mask
         else:
-            theirs = np.arange(1, len(other.vocabulary) + 1)
-            ours = self.find(other.vocabulary, learn=True).astype(np.int64) & self.mask
+            theirs = np.arange(1, other.vocabulary.size + 1)
+            ours = self.find(list(other.vocabulary), learn=True).astype(np.int64) & self.mask
         np.add.at(self.mass, ours, other.mass[theirs] * factor)
         if other.hashed and other.overlap and (columns == np.arange(len(columns))).all():
             self.cells += other.cells * factor
@@ -180,7 +184,7 @@ class Counts:
 
     def to_state(self) -> State:
         """The store as a state, whose size follows what was learned."""
-        rows = len(self.mass) if self.hashed else len(self.vocabulary) + 1
+        rows = len(self.mass) if self.hashed else self.vocabulary.size + 1
         return {
             "names": None if self.hashed else list(self.vocabulary),
             "stride": self.stride,
@@ -195,7 +199,7 @@ class Counts:
         self._set_stride(int(state["stride"]))
         self.cells, self.mass = unpacked(state["cells"]), unpacked(state["mass"])
         self.mask = len(self.mass) - 1 if self.hashed else _EVERY_BIT
-        rows = HASHED_CELLS // self.stride if self.hashed else len(self.vocabulary) + 1
+        rows = HASHED_CELLS // self.stride if self.hashed else self.vocabulary.size + 1
         cells = rows * self.stride + self.hashed * MAX_CLASSES
         narrow = self.stride < (2 if self.hashed and self.overlap else classes)
         if narrow or self.mass.shape != (rows,) or self.cells.shape != (cells,):

@@ -12,7 +12,7 @@ from stream_nb.jit import inline
 from stream_nb.models.counts import Store, shift
 from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.moments import COUNT, END, RESOLUTION, SUM, observe, scatter
-from stream_nb.models.protocol import PREDICT, UNLEARN
+from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.readings import CATEGORY
 from stream_nb.models.tally import ALPHA, UNIT, enter, flush, frequency, moved, write_prior
 
@@ -139,9 +139,7 @@ def _count(rows: Rows, i: int, stores: Stores, c: int, amount: float) -> None:
 def run(
     rows: Rows,
     stores: Stores,
-    actions: Ints,
-    targets: Ints,
-    weights: Floats,
+    lessons: Lessons,
     tally: Floats,
     dials: Floats,
     joint: Floats,
@@ -150,6 +148,7 @@ def run(
     floor: float,
 ) -> None:
     """Test, then train."""
+    actions, targets, weights = lessons
     for i in range(len(actions)):
         if len(joint) and actions[i] != UNLEARN:
             write_prior(tally, dials, joint, i)

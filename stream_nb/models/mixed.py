@@ -78,8 +78,7 @@ class MixedNB(NaiveBayes):
         self._reader = Reader(self.categorical, self.numeric)
         self._features = Counts(self.max_features)
         self._categories = Counts(self.max_features)
-        self._sizes: Ints = np.zeros(1, np.int64)
-        self._fits: Floats = np.zeros(0)
+        self._recount()
 
     def _check(self, x: Example) -> None:
         self._reader.sort(x)
@@ -101,34 +100,42 @@ class MixedNB(NaiveBayes):
 
     def _encode_one(self, x: Example, lesson: Lessons) -> Rows:
         categories, numbers = self._reader.sort(x)
-        size, learn = len(x), lesson.actions[0] == LEARN
-        ids = self._features.find(x, learn)
+        size, learn = len(x), lesson.actions.item() == LEARN
+        usual, starts, ids = self._usual
+        if (names := tuple(x)) != usual:
+            starts, ids = one_row(size), self._features.find(names, learn)
+            if np.count_nonzero(ids) == size:
+                self._usual = names, starts, ids
         if len(numbers) == size:
             readings = np.fromiter(numbers.values(), FLOAT, size)
-            return one_row(size), ids, readings, _EMPTY_ROW, _NO_IDS
+            return starts, ids, readings, _EMPTY_ROW, _NO_IDS
         readings = NO_VALUES
         if len(categories) < size:
             readings = np.array(
                 [CATEGORY if n in categories else numbers.get(n, nan) for n in x], FLOAT
             )
         category_ids = self._categories.find(categories.items(), learn)
-        return one_row(size), ids, readings, one_row(len(categories)), category_ids
+        return starts, ids, readings, one_row(len(categories)), category_ids
 
     def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
-        features = self._features
+        features, dials, tally = self._features, self._dials, self._tally
         if len(self._fits) < len(features.cells):
             self._fits = np.zeros(len(features.cells))
             self._sizes = resized(self._sizes, len(features.mass))
         stores = features.store(), self._categories.store(), self._sizes, self._fits
-        state, rule = (self._tally, self._dials), (self.ddof, self.variance_floor)
-        likelihoods.run.call(rows, stores, *lessons, *state, joint, self._products, *rule)
+        ddof, floor = self.ddof, self.variance_floor
+        likelihoods.run.call(
+            rows, stores, lessons, tally, dials, joint, self._products, ddof, floor
+        )
 
     def _recount(self) -> None:
         """Drop the categories of features that are gone, and count each feature's categories."""
         owners = self._features.find([name for name, _ in self._categories.vocabulary])
         seen = (self._categories.mass[1 : len(owners) + 1] > 0) & (owners > 0)
-        self._sizes = np.bincount(owners[seen], minlength=len(self._features.mass))
-        self._fits = np.zeros(0)
+        self._sizes: Ints = np.bincount(owners[seen], minlength=len(self._features.mass))
+        self._fits: Floats = np.zeros(0)
+        # Rows of a table tend to have the same names, so the latest known ones' rows are kept.
+        self._usual: tuple[tuple[Any, ...], Ints, Ints] = (), _EMPTY_ROW, _NO_IDS
         if not owners.all():
             self._categories.keep(np.append(True, owners > 0))
 
@@ -149,7 +156,7 @@ class MixedNB(NaiveBayes):
     def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
         self._categories.absorb(other._categories, columns, factor)
         ours, theirs = self._features, other._features
-        rows = ours.find(theirs.vocabulary, learn=True).astype(np.int64)
+        rows = ours.find(list(theirs.vocabulary), learn=True).astype(np.int64)
         ours.mass[rows] += theirs.mass[1 : len(rows) + 1] * factor
         table = theirs.cells.reshape(-1, theirs.stride)[1 : len(rows) + 1, : len(columns) * FIELDS]
         fields = np.array(table).reshape(-1, FIELDS)

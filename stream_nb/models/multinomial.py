@@ -3,7 +3,7 @@
 import math
 from typing import ClassVar
 
-from stream_nb.examples import Floats, Ints
+from stream_nb.examples import Floats
 from stream_nb.jit import inline
 from stream_nb.models import checks
 from stream_nb.models.counts import MAX_FEATURES, Store, add
@@ -22,7 +22,7 @@ from stream_nb.models.tally import (
 )
 from stream_nb.models.words import Rows, WordCounter
 
-_MOST_REPEATS = 8
+_MOST_REPEATS = 20
 _ROOM = 1e280
 
 
@@ -113,15 +113,14 @@ def _count(
 def _run(
     rows: Rows,
     store: Store,
-    actions: Ints,
-    targets: Ints,
-    weights: Floats,
+    lessons: Lessons,
     tally: Floats,
     dials: Floats,
     joint: Floats,
     products: Floats,
     complement: bool,
 ) -> None:
+    actions, targets, weights = lessons
     for i in range(len(actions)):
         if len(joint) and actions[i] != UNLEARN:
             if complement:
@@ -177,7 +176,7 @@ class MultinomialNB(WordCounter):
     def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
         store = self._counts.store()
         _run.call(
-            rows, store, *lessons, self._tally, self._dials, joint, self._products, self._complement
+            rows, store, lessons, self._tally, self._dials, joint, self._products, self._complement
         )
 
 

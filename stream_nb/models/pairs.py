@@ -84,8 +84,8 @@ class Pairs:
     def add(self, items: Collection[Item]) -> None:
         """Make room for more items."""
         self.items.add(items)
-        if len(self.items) >= len(self.table):
-            rows = min(len(self.items) * 5 // 4 + 8, self._most + 1)
+        if self.items.size >= len(self.table):
+            rows = min(self.items.size * 5 // 4 + 8, self._most + 1)
             self.table = resized(self.table, rows, rows)
         self.recount()
 
@@ -109,12 +109,12 @@ class Pairs:
 
     def to_state(self) -> State:
         """The store as a state."""
-        rows = len(self.items) + 1
+        rows = self.items.size + 1
         return {"items": list(self.items), "table": packed(self.table[:rows, :rows])}
 
     def restore(self, state: State, classes: int) -> None:
         """Take over the counts of a state."""
         self.items, self.table = Vocabulary.from_json(state["items"]), unpacked(state["table"])
-        if self.table.shape != (len(self.items) + 1, len(self.items) + 1, classes):
+        if self.table.shape != (self.items.size + 1, self.items.size + 1, classes):
             raise ValueError("the counts do not fit their features")
         self.recount()

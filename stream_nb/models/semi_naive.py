@@ -105,7 +105,7 @@ class SemiNaive(NaiveBayes):
         return product(*map(self._variants, value))
 
     def _check_room(self, newcomers: Sequence[Item], expected: int = 0) -> None:
-        if newcomers and len(self._pairs.items) + expected + len(newcomers) > self.max_values:
+        if newcomers and self._pairs.items.size + expected + len(newcomers) > self.max_values:
             raise BadExampleError(
                 f"feature {brief(newcomers[-1][0])} would take the model past {self.max_values} "
                 "features, categories and bins: leave out features that have very many values, "
@@ -134,7 +134,7 @@ class SemiNaive(NaiveBayes):
 
     def _encode_one(self, x: Example, lesson: Lessons) -> list[Sorted]:
         values = self._reader.sort(x)
-        if lesson.actions[0] == LEARN:
+        if lesson.actions.item() == LEARN:
             self._check_room(self._newcomers(values))
         return [values]
 
@@ -177,7 +177,7 @@ class SemiNaive(NaiveBayes):
         """Score a row, make its items and bins, then count it. What has no room is left out."""
         self._hand_over([self._find(x)], 1, lesson._replace(actions=_PREDICT), joint)
         newcomers = self._newcomers(x)
-        if newcomers and len(self._pairs.items) + len(newcomers) <= self.max_values:
+        if newcomers and self._pairs.items.size + len(newcomers) <= self.max_values:
             self._pairs.add(newcomers)
         for name, number in x[1].items():
             if (name, (0,)) in self._pairs.items:
@@ -212,7 +212,7 @@ class SemiNaive(NaiveBayes):
         self._check_room([item for item in other._pairs.items if item not in known])
 
     def _absorb(self, other: Self, columns: Ints, factor: float) -> None:
-        self._pairs.add(other._pairs.items)
+        self._pairs.add(list(other._pairs.items))
         moves = {name: self._absorb_bins(name, bins) for name, bins in other._bins.items()}
         items = [_rebinned(item, moves) for item in other._pairs.items]
         self._pairs.absorb(other._pairs, items, columns, factor)

@@ -118,7 +118,7 @@ def normalise(joint: Floats) -> None:
         for c in range(joint.shape[1]):
             if not math.isnan(joint[row, c]):
                 joint[row, c] = joint[row, c] - top if top > -math.inf else 0.0
-                total += math.exp(joint[row, c])
+                total += math.exp(joint[row, c]) if joint[row, c] > -50 else 0.0
         log_total = math.log(total)
         for c in range(joint.shape[1]):
             joint[row, c] -= log_total

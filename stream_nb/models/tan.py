@@ -83,14 +83,13 @@ def _run(
     store: Store,
     information: Floats,
     features: Ints,
-    actions: Ints,
-    targets: Ints,
-    weights: Floats,
+    lessons: Lessons,
     tally: Floats,
     dials: Floats,
     joint: Floats,
 ) -> None:
     graph: Ints = np.zeros((0, 2), np.int64)
+    actions, targets, weights = lessons
     for i in range(len(actions)):
         row = items[starts[i] : starts[i + 1]]
         if len(joint) and actions[i] != UNLEARN:
@@ -140,4 +139,4 @@ class TAN(SemiNaive):
 
     def _run(self, starts: Ints, items: Ints, lessons: Lessons, joint: Floats) -> None:
         learned = self._pairs.store, self._information, self._features
-        _run(starts, items, *learned, *lessons, self._tally, self._dials, joint)
+        _run(starts, items, *learned, lessons, self._tally, self._dials, joint)

@@ -49,12 +49,9 @@ class Vocabulary:
 
     def __init__(self, names: Iterable[Any] = ()) -> None:
         self._rows: dict[Any, int] = defaultdict(count(1).__next__)
-        self._characters = self._measured = 0
+        self.size = self._characters = self._measured = 0
         self._by_column = np.zeros(0, np.uint32)
         self.add(list(names))
-
-    def __len__(self) -> int:
-        return len(self._rows)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._rows)
@@ -69,14 +66,15 @@ class Vocabulary:
     def add(self, names: Collection[Any]) -> Ints:
         """The row of each name, new for those that had none."""
         found = np.fromiter(map(self._rows.__getitem__, names), _ROW, len(names))
-        if len(self._rows) >= self._measured + _BLOCK:
-            latest = self._unmeasured()[len(self._rows) % _BLOCK :]
+        self.size = len(self._rows)
+        if self.size >= self._measured + _BLOCK:
+            latest = self._unmeasured()[self.size % _BLOCK :]
             self._characters += _length(latest)
             self._measured += len(latest)
         return found
 
     def _unmeasured(self) -> list[Any]:
-        return list(islice(reversed(self._rows), len(self._rows) - self._measured))
+        return list(islice(reversed(self._rows), self.size - self._measured))
 
     def find_entries(self, entries: Entries, actions: Ints, cap: int | None) -> Ints | None:
         """The row of each entry. Names in LEARN rows are added, unless that would pass a cap."""
@@ -102,7 +100,7 @@ class Vocabulary:
     def _can_take(self, names: list[Any], cap: int) -> bool:
         def fit(new: list[Any]) -> bool:
             characters = self._characters + _length(self._unmeasured()) + _length(new)
-            return len(self) + len(new) <= cap and characters <= MAX_CHARACTERS
+            return self.size + len(new) <= cap and characters <= MAX_CHARACTERS
 
         return not names or fit(names) or fit([name for name in set(names) if name not in self])
 
@@ -116,15 +114,15 @@ class Vocabulary:
 
     def exceeds(self, cap: int) -> bool:
         """Whether the names are too many, or too long."""
-        return len(self._rows) > cap or self._characters > MAX_CHARACTERS
+        return self.size > cap or self._characters > MAX_CHARACTERS
 
     def commonest(self, mass: Floats, cap: int) -> Bools:
         """Mark row 0 and the heaviest rows, up to 3/4 of the limits. Of equals, the newest stay."""
-        order = np.argsort(mass[1 : len(self) + 1], kind="stable")[::-1][: cap * 3 // 4]
+        order = np.argsort(mass[1 : self.size + 1], kind="stable")[::-1][: cap * 3 // 4]
         names = list(self._rows)
         while _length(list(map(names.__getitem__, order.tolist()))) > MAX_CHARACTERS * 3 // 4:
             order = order[: len(order) * 3 // 4]
-        kept = np.zeros(len(self) + 1, np.bool_)
+        kept = np.zeros(self.size + 1, np.bool_)
         kept[order + 1] = kept[0] = True
         return kept
 

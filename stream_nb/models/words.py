@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -64,14 +65,12 @@ class WordCounter(NaiveBayes):
 
     def _encode_one(self, x: Example, lesson: Lessons) -> Rows:
         if type(x) is dict or type(x) is Counter:
-            values = x.values()
             try:
-                usable = float(sum(values)) <= LARGEST and min(values) >= 0
+                starts, values = _one_row_of_counts(tuple(x.values()))
             except (TypeError, ValueError, OverflowError):
-                usable = False
-            if usable:
-                amounts = np.fromiter(values, FLOAT, len(x))
-                return one_row(len(x)), self._counts.find(x, lesson.actions[0] == LEARN), amounts
+                pass
+            else:
+                return starts, self._counts.find(x, lesson.actions.item() == LEARN), values
         elif type(x) is Tokens and self._counts.hashed:
             return one_row(len(x.ids)), np.ascontiguousarray(x.ids, np.uint32), NO_VALUES
         rows: Rows = super()._encode_one(x, lesson)
@@ -142,6 +141,17 @@ class WordCounter(NaiveBayes):
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}
+
+
+@lru_cache(maxsize=64)
+def _one_row_of_counts(counts: tuple[Any, ...]) -> tuple[Ints, Floats]:
+    """The starts and values of a row, or an error if its counts need a closer look.
+
+    Short texts have few patterns of counts, and an example is mostly learned just after its test.
+    """
+    if not (float(sum(counts)) <= LARGEST and min(counts) >= 0):
+        raise ValueError
+    return one_row(len(counts)), np.fromiter(counts, FLOAT, len(counts))
 
 
 def _joined(batch: Sequence[Tokens]) -> HashedRows:
