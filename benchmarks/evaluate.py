@@ -10,13 +10,17 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from river import evaluate, feature_extraction, metrics, naive_bayes, stream
 
 from benchmarks.harness import compare, cpu, data, figure, table
 from stream_nb.cli.app import app
+from stream_nb.evaluation.prequential import Prequential
+from stream_nb.evaluation.served import Served
 
 RIVER_ROWS = 30_000
 """river's cost for a row does not depend on how many came before, so it is spared the rest."""
@@ -86,13 +90,27 @@ def race(title, path, events, kinds, river):
 
 def memory(folder):
     rows = []
-    for times in (1, 10, 20):
+    for times in (1, 10):
         path, events = repeated_electricity(folder, times)
         rows.append((f"{events:,}", figure(as_command(path, "--model", "gaussian")[1])))
     table("Peak memory on Electricity", ("events", "MB"), rows)
 
 
+def measures_alone():
+    def cost(batch):
+        rng, evaluation = np.random.default_rng(0), Prequential()
+        log_proba = np.log(rng.dirichlet([1, 1], batch)).astype(np.float32)
+        served = Served(log_proba, log_proba.argmax(axis=1), np.zeros(batch, np.bool_))
+        actual = np.where(rng.random(batch) < 0.9, served.decided, 1 - served.decided)
+        evaluation.update(served, actual)
+        return cpu(lambda: [evaluation.update(served, actual) for _ in range(500)], 500 * batch)
+
+    sizes = {f"batches of {batch:,}": partial(cost, batch) for batch in (1000, 20)}
+    compare("The measures alone: CPU for each labeled event", sizes)
+
+
 def main():
+    measures_alone()
     with tempfile.TemporaryDirectory() as folder:
         path, events = repeated_electricity(folder, 10)
         title = "Electricity ten times"

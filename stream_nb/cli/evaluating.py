@@ -52,7 +52,8 @@ class Job:
         self._contenders = [
             contender(name, settings) for name in dict.fromkeys(models or [default])
         ]
-        self._has_unique_ids = len(sources) == 1 and stream.is_numbered(sample, options)
+        is_one_file = len(sources) == 1 and not Path(sources[0]).is_dir()
+        self._has_unique_ids = is_one_file and stream.is_numbered(sample, options)
         self._horizons = settings.evaluation.window, settings.evaluation.fading
 
     def stream(self, labeling: Labeling, shuffle: bool, files: Files, every: int | None) -> None:

@@ -31,6 +31,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
 }
 _PERCENT = FuncFormatter(lambda rate, _: f"{100 * rate:g}%")
+FEWEST_IN_A_LEVEL = 10
 _MOST_POINTS = 250
 _LOGIT_TICKS = (1e-5, 1e-4, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
 
@@ -113,7 +114,8 @@ def roc(axes: Axes, results: Sequence[Result]) -> None:
 def reliability(axes: Axes, results: Sequence[Result]) -> None:
     lowest = 1.0
     for result, colour in _coloured(results):
-        weight, confidence, accuracy = np.reshape(result.judged.cumulative.reliability, (-1, 3)).T
+        levels = np.reshape(result.judged.cumulative.reliability, (-1, 3))
+        weight, confidence, accuracy = levels[levels[:, 0] >= FEWEST_IN_A_LEVEL].T
         lowest = confidence.min(initial=lowest)
         axes.plot(confidence, accuracy, color=colour, linewidth=1, label=result.model)
         areas = 6 + 250 * weight / max(weight.sum(), 1)

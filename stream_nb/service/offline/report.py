@@ -72,7 +72,8 @@ def _charts(results: Sequence[Result], window: int) -> Iterator[str]:
     else:
         yield chart("Kappa-temporal so far", "Below 0, the last label wins.", charts.kappa_temporal)
         yield chart("Log loss so far", "Lower is better.", charts.log_loss)
-    yield chart("Reliability", "A dot's area is its share of the events.", charts.reliability)
+    note = f"Bins of {charts.FEWEST_IN_A_LEVEL} events or more, sized by their share."
+    yield chart("Reliability", note, charts.reliability)
 
 
 def _coverage(results: Sequence[Result]) -> str:

@@ -110,7 +110,8 @@ class Schedule:
             labels = [*predictions.decider.classes, None]
             verdicts = predictions.decided.tolist(), predictions.unsure.tolist()
             for event, decided, unsure in zip(predictions.events, *verdicts, strict=True):
-                if unsure or labels[decided] != actual_label(event):
+                actual = _withheld(event.record)
+                if actual is not None and (unsure or labels[decided] != actual):
                     self._deserving.add(event.record.offset)
 
     def _interleaved(self, records: Sequence[Record]) -> Iterator[Sequence[Record]]:

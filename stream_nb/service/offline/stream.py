@@ -73,7 +73,7 @@ def is_table(sample: Sequence[Item]) -> bool:
 
 
 def is_numbered(sample: Sequence[Item], options: Options) -> bool:
-    """Whether a source holds only events that are named after their row or file."""
+    """Whether a file holds only events that are named after their row."""
     is_plain = all(isinstance(item, dict) and "mail" not in item for item in sample)
     return is_plain and options.id_column is None
 
