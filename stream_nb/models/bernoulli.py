@@ -22,7 +22,7 @@ from stream_nb.models.absent import (
     shift_powers,
     sift,
 )
-from stream_nb.models.counts import MAX_FEATURES, Store, add
+from stream_nb.models.counts import MAX_FEATURES, Store, add, look_ahead
 from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import (
@@ -73,7 +73,8 @@ def _add_present(
     for c in range(len(tally)):
         products[c], weights[c], certain[c] = 1.0, tally[c, WEIGHT], 0.0
         step = max(step, 1 + weights[c] / alpha)
-    for row in present:
+    for k, row in enumerate(present):
+        look_ahead(store, present, k, 0, len(products))
         if mass[row] > 0:
             if bound * step > 1e280:
                 flush(products, joint, i)
@@ -113,7 +114,8 @@ def _count(
     cells, mass, stride, _ = store
     marks, _, sums = absent
     extend_reach(sums, c, ceiling(tally, dials, c))
-    for row in present:
+    for k, row in enumerate(present):
+        look_ahead(store, present, k, c, 1)
         cell = row * stride + c
         if not marks[row] and cells[cell] + amount > sums[c, REACH] / 8:
             enlist(store, absent, row)

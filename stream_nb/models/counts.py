@@ -17,6 +17,7 @@ import xxhash
 from stream_nb.examples import Bools, Floats, Ints
 from stream_nb.jit import inline
 from stream_nb.models.batches import Entries
+from stream_nb.models.lean import prefetch
 from stream_nb.models.tally import VOCABULARY, moved
 from stream_nb.models.vocabulary import (
     MAX_CELLS,
@@ -35,6 +36,17 @@ _EVERY_BIT = 2**32 - 1
 
 Store: TypeAlias = tuple[Floats, Floats, int, int]
 """The cells, the rows' masses, the stride and the mask, as kernels take them."""
+
+
+@inline
+def look_ahead(store: Store, ids: Ints, k: int, first: int, classes: int) -> None:
+    """While at entry k, start fetching a later entry's mass and some of its classes' cells."""
+    cells, mass, stride, mask = store
+    row = ids[min(k + 12, len(ids) - 1)] & mask
+    prefetch(mass, row)
+    for c in range(first, first + classes, 8):
+        prefetch(cells, row * stride + c)
+    prefetch(cells, row * stride + first + classes - 1)
 
 
 @inline

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite import ir
 
 from stream_nb.jit import F, kernel
 
@@ -16,6 +17,20 @@ def lean(function: F) -> F:
     compiled = kernel(function)
     getattr(compiled, "targetoptions", {})["_nrt"] = False
     return compiled
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Within a kernel, ask for `array[index]` to be brought to the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, flag = builder.gep(data, [arguments[1]]), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, flag(0), flag(3), flag(1)])  # A read of data, to be kept.
+
+    return numba.void(array, numba.intp), generate
 
 
 class Pinned:

@@ -6,7 +6,7 @@ from typing import ClassVar
 from stream_nb.examples import Floats
 from stream_nb.jit import inline
 from stream_nb.models import checks
-from stream_nb.models.counts import MAX_FEATURES, Store, add
+from stream_nb.models.counts import MAX_FEATURES, Store, add, look_ahead
 from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import (
@@ -58,6 +58,7 @@ def _add_words(
     for k in range(starts[i], starts[i + 1]):
         row = ids[k] & mask
         value = values[k] if len(values) else 1.0
+        look_ahead(store, ids, k, 0, len(products))
         if mass[row] == 0 or value == 0:
             continue
         length += value
@@ -105,6 +106,7 @@ def _count(
     for k in range(starts[i], starts[i + 1]):
         row = ids[k] & mask
         value = values[k] if len(values) else 1.0
+        look_ahead(store, ids, k, c, 1)
         words += add(cells, mass, dials, row, row * stride + c, amount * value)
     tally[c, WORDS] = moved(tally[c, WORDS], words)
 

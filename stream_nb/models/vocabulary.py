@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import compress, count, islice, repeat
 from typing import Any
 
@@ -48,10 +49,17 @@ class Vocabulary:
     """Numbers the names from 1. Row 0 stands for every other name, and never gets a count."""
 
     def __init__(self, names: Iterable[Any] = ()) -> None:
-        self._rows: dict[Any, int] = defaultdict(count(1).__next__)
         self.size = self._characters = self._measured = 0
         self._by_column = np.zeros(0, np.uint32)
-        self.add(list(names))
+        if listed := list(names):
+            self.add(listed)
+
+    @cached_property
+    def _rows(self) -> dict[Any, int]:
+        """The rows by name. A model that is only given matrices never needs this."""
+        columns = np.flatnonzero(self._by_column)
+        names, numbers = columns[self._by_column[columns].argsort()].tolist(), count(1)
+        return defaultdict(numbers.__next__, zip(names, numbers, strict=False))
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._rows)
@@ -86,6 +94,9 @@ class Vocabulary:
         else:
             rows, codes = self._known(entries.names), entries.codes
         learning = actions == LEARN
+        if rows is self._by_column and "_rows" not in vars(self):
+            fits = self._add_columns(_unknown(entries.starts, codes, rows, learning), cap)
+            return rows.take(codes) if fits else None
         if learners := np.count_nonzero(learning):
             unknown = _unknown(entries.starts, codes, rows, learning)
             names = entries.named(unknown)
@@ -96,6 +107,14 @@ class Vocabulary:
             unknown = _unknown(entries.starts, codes, rows, ~learning)
             rows[unknown] = self.find(entries.named(unknown))
         return rows if entries.codes is None else rows.take(codes)
+
+    def _add_columns(self, columns: Ints, cap: int | None) -> bool:
+        if cap is not None and self.size + len(columns) > cap:
+            return False
+        self._by_column[columns] = np.arange(1, len(columns) + 1) + self.size
+        self.size += len(columns)
+        self._measured = self.size - self.size % _BLOCK
+        return True
 
     def _can_take(self, names: list[Any], cap: int) -> bool:
         def fit(new: list[Any]) -> bool:

@@ -55,6 +55,17 @@ def test_a_matrix_equals_its_rows(kind, matrix):
     np.testing.assert_allclose(model.joint_log_likelihood_many(matrix(cells)), expected)
 
 
+def test_matrices_and_dicts_can_take_turns_past_the_cap():
+    cells = sparse.random_array((90, 200), density=0.03, format="csr", rng=0)
+    rows = [{i: v for i, v in enumerate(row) if v} for row in cells.toarray().tolist()]
+    pairs = list(zip(rows, [0, 1, 2] * 30, strict=True))
+    model = MultinomialNB(max_features=100)
+    model.learn_many(cells[:12], [0, 1, 2] * 4)
+    taught(model, pairs[12:15])
+    model.learn_many(cells[15:], [0, 1, 2] * 25)
+    assert stored(model) == stored(taught(model.clone(), pairs))
+
+
 def test_a_wide_sparse_pandas_frame_is_read_with_its_names():
     cells = sparse.csr_array([[2, 0, 1], [0, 3, 0]])
     table = pd.DataFrame.sparse.from_spmatrix(cells, columns=["a", "b", "c"])
