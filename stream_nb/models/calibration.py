@@ -3,7 +3,7 @@
 Class c gets the logit `slope * score + intercept[c]`. Slope and intercepts follow the
 test-then-train scores by online Newton steps on the log loss, and forget slowly.
 
-A calibration is a table with a row for the slope, then one for each class's intercept.
+A calibration is a table. Row 0 is for the slope, and row c + 1 for the intercept of class c.
 """
 
 import math
@@ -11,24 +11,25 @@ import math
 import numpy as np
 
 from stream_nb.examples import Floats
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline
+from stream_nb.models.lean import lean
 from stream_nb.models.tally import EXAMPLES
 
-SHIFT, CURVATURE, SHARE = range(3)
-"""The columns: how far a value has moved from its start, how firmly the labels hold it there, and
-a class's share of the recent labels (in the slope's row, the sum of the shares)."""
+SHIFT, CURVATURE, SHARE, DISSENT = range(4)
+"""The columns: how far a value has moved from its start, and how firmly the labels hold it there;
+a class's share of the recent labels, and the share that are of it and that the model thought most
+unlikely. In row 0, the last two are sums over the classes."""
 
-_FIRST_SLOPE, _SLOPE_REACH, _INTERCEPT_REACH = 2.5, 1.5, 1.5
-_SLOPE_PRIOR, _INTERCEPT_PRIOR = 20.0, 40.0
-_FORGETTING = 1 / 1000
-_SHARE_RATE = 1 / 200
-_MOST_DOUBT, _FAMILIAR = 0.5, 1000.0
-_WRONG_LABELS = 0.01
+_FIRST_SLOPE, _SLOPE_PRIOR, _SLOPE_REACH = 2.5, 50.0, 1.5
+_INTERCEPT_PRIOR, _INTERCEPT_REACH = 24.0, 1.5
+_FORGETTING, _SHARE_RATE = 1 / 1000, 1 / 400
+_UNLIKELY, _LEAST_NOISE, _MOST_NOISE, _LEAST_BELIEF = 0.05, 0.01, 0.1, 0.12
+_DOUBT_PER_NAT, _MOST_DOUBT, _LEAST_KEPT = 1.5, 1.75, 0.2
 
 
 def new_calibration() -> Floats:
     """The calibration of a model with no classes. Rows of zeros extend it to more."""
-    return np.zeros((1, 3))
+    return np.zeros((1, 4))
 
 
 @inline
@@ -39,97 +40,102 @@ def slope(calibration: Floats) -> float:
 
 @inline
 def rivals_share(calibration: Floats, c: int) -> float:
-    """The share of the recent labels that were not of class c."""
-    total, start = max(calibration[0, SHARE], 0.0), 4 * _SHARE_RATE
-    return float(min(max((total - calibration[c + 1, SHARE] + start / 2) / (total + start), 0), 1))
+    """The share of the recent labels that were not of class c. It starts at a half."""
+    total, start = max(calibration[0, SHARE], 0.0), 2 * _SHARE_RATE
+    rivals = total - calibration[c + 1, SHARE]
+    return float(min(max((rivals + start) / (total + 2 * start), 0.0), 1.0))
 
 
-@kernel
-def trust(tally: Floats, winner: int, loser: int) -> float:
-    """How much of its lead a class keeps over one that has been seen less, and so may surprise."""
-    seen, seen_less = tally[winner, EXAMPLES], tally[loser, EXAMPLES]
-    imbalance = max(1 - (seen_less + 1) / (seen + 1), 0.0)
-    return float(1 - _MOST_DOUBT * imbalance * _FAMILIAR / (_FAMILIAR + seen_less))
-
-
-@inline
-def write_logits(calibration: Floats, tally: Floats, scores: Floats, joint: Floats, i: int) -> None:
-    """Fill row i of `joint`, with NaN for each class that has no examples."""
-    winner, top = 0, -math.inf
+@lean
+def write_logits(calibration: Floats, tally: Floats, scores: Floats, logits: Floats) -> None:
+    """Calibrate some scores. A class that has no examples gets minus infinity."""
     for c in range(len(tally)):
         logit = slope(calibration) * scores[c] + calibration[c + 1, SHIFT]
-        joint[i, c] = logit if tally[c, EXAMPLES] > 0 else math.nan
-        if joint[i, c] > top:
-            winner, top = c, logit
+        logits[c] = logit if tally[c, EXAMPLES] > 0 else -math.inf
+
+
+@lean
+def write_joint(tally: Floats, logits: Floats, joint: Floats, i: int) -> None:
+    """Fill row i of `joint`, giving the benefit of the doubt to classes that were seen less.
+
+    Such a class holds more surprises, and may only be less often reported. The winner keeps its
+    place, but loses some of its lead.
+    """
+    winner = 0
     for c in range(len(tally)):
-        joint[i, c] = top - (top - joint[i, c]) * trust(tally, winner, c)
+        winner = c if logits[c] > logits[winner] else winner
+    for c in range(len(tally)):
+        ratio = (tally[winner, EXAMPLES] + 1) / (tally[c, EXAMPLES] + 1)
+        doubt = min(_DOUBT_PER_NAT * math.log(ratio), _MOST_DOUBT) if ratio > 1 else 0.0
+        doubt = min(doubt, (1 - _LEAST_KEPT) * (logits[winner] - logits[c]))
+        joint[i, c] = logits[c] + doubt if tally[c, EXAMPLES] > 0 else math.nan
 
 
-@kernel
+@lean
 def adjust(
-    calibration: Floats, tally: Floats, scores: Floats, target: int, weight: float, proba: Floats
-) -> None:
-    """Learn from the scores that an example had before it was counted. `proba` is scratch space."""
-    rivals = rivals_share(calibration, target)
-    for c in range(len(tally) + 1):
-        calibration[c, SHARE] += _SHARE_RATE * ((c in (0, target + 1)) - calibration[c, SHARE])
-    if tally[target, EXAMPLES] == 0:
-        return
-    mean, variance = _expect(calibration, tally, scores, proba)
-    # Which labels get reported says little about the traffic. So a class that has most of them
-    # weighs less, and one that has them all weighs nothing.
-    weight = min(weight, 1.0) * min(20 * rivals, 1.0) * math.sqrt(0.5 / max(1 - rivals, 0.1))
-    believed = proba[target] / (proba[target] + _WRONG_LABELS)
-    gradient = believed * (scores[target] - mean)
-    _step(calibration, 0, gradient, variance, weight, _SLOPE_PRIOR, _SLOPE_REACH)
-    for c in range(len(tally)):
-        gradient, curvature = believed * ((c == target) - proba[c]), 2 * proba[c] * (1 - proba[c])
-        _step(calibration, c + 1, gradient, curvature, weight, _INTERCEPT_PRIOR, _INTERCEPT_REACH)
+    calibration: Floats, scores: Floats, logits: Floats, target: int, weight: float
+) -> float:
+    """Learn from a label, and return how far it is to be believed. Overwrites the logits.
+
+    A label that the model finds most unlikely is believed less, the more such labels there are.
+    """
+    rivals, noise = rivals_share(calibration, target), 2 * calibration[0, DISSENT]
+    noise = min(max(noise, 0.0), _MOST_NOISE)
+    if logits[target] == -math.inf:
+        _count_label(calibration, target, False)
+        return 1.0
+    odds = softmax(logits) * logits[target]  # Against the likeliest class.
+    _count_label(calibration, target, odds < _UNLIKELY)
+    # Labels that are nearly all of one class say how users report, and nothing of the scores.
+    weight = min(weight, 1.0) * min(20 * rivals, 1.0)
+    _descend(calibration, scores, logits, target, weight, odds / (odds + _LEAST_NOISE))
+    return max(odds * (1 + noise) / (odds + noise), _LEAST_BELIEF) if noise > 0 else 1.0
 
 
-@inline
-def _expect(
-    calibration: Floats, tally: Floats, scores: Floats, proba: Floats
-) -> tuple[float, float]:
-    """Write each class's probability. Return the mean and variance of the score under them."""
-    for c in range(len(tally)):
-        logit = slope(calibration) * scores[c] + calibration[c + 1, SHIFT]
-        proba[c] = logit if tally[c, EXAMPLES] > 0 else -math.inf
-    softmax(proba)
-    mean = variance = 0.0
-    for c in range(len(tally)):
-        mean += proba[c] * scores[c]
-    for c in range(len(tally)):
-        variance += proba[c] * (scores[c] - mean) ** 2
-    return mean, variance
-
-
-@kernel
-def softmax(logits: Floats) -> None:
-    """Turn logits into probabilities, in place."""
+@lean
+def softmax(logits: Floats) -> float:
+    """Turn logits into probabilities, in place. Return 1 over the largest."""
     top, total = -math.inf, 0.0
-    for logit in logits:
-        top = max(top, logit)
+    for c in range(len(logits)):
+        top = max(top, logits[c])
     for c in range(len(logits)):
         logits[c] = math.exp(logits[c] - top)
         total += logits[c]
     for c in range(len(logits)):
         logits[c] /= total
+    return total
 
 
-@inline
+@lean
+def _count_label(calibration: Floats, target: int, unlikely: bool) -> None:
+    for row in range(len(calibration)):
+        counts = row == 0 or row == target + 1
+        calibration[row, SHARE] += _SHARE_RATE * (counts - calibration[row, SHARE])
+        calibration[row, DISSENT] += _SHARE_RATE * (counts * unlikely - calibration[row, DISSENT])
+
+
+@lean
+def _descend(
+    calibration: Floats, scores: Floats, proba: Floats, target: int, weight: float, belief: float
+) -> None:
+    mean = variance = 0.0
+    for c in range(len(proba)):
+        mean += proba[c] * scores[c]
+    for c in range(len(proba)):
+        variance += proba[c] * (scores[c] - mean) ** 2
+        # The curvature is doubled because the rivals' intercepts move too, the other way.
+        gradient, curvature = belief * ((c == target) - proba[c]), 2 * proba[c] * (1 - proba[c])
+        _step(calibration[c + 1], gradient, curvature, weight, _INTERCEPT_PRIOR, _INTERCEPT_REACH)
+    gradient = belief * (scores[target] - mean)
+    _step(calibration[0], gradient, variance, weight, _SLOPE_PRIOR, _SLOPE_REACH)
+
+
+@lean
 def _step(
-    calibration: Floats,
-    row: int,
-    gradient: float,
-    curvature: float,
-    weight: float,
-    prior: float,
-    reach: float,
+    row: Floats, gradient: float, curvature: float, weight: float, prior: float, reach: float
 ) -> None:
     """One Newton step. What is forgotten of the labels gives way to the starting value."""
-    shift, forgotten = calibration[row, SHIFT], _FORGETTING * weight
-    firmness = max(calibration[row, CURVATURE], 0.0) * (1 - forgotten) + weight * curvature
-    shift += (weight * gradient - forgotten * prior * shift) / (firmness + prior)
-    calibration[row, SHIFT] = min(max(shift, -reach), reach)
-    calibration[row, CURVATURE] = firmness
+    forgotten = _FORGETTING * weight
+    row[CURVATURE] = max(row[CURVATURE], 0.0) * (1 - forgotten) + weight * curvature
+    step = (weight * gradient - forgotten * prior * row[SHIFT]) / (row[CURVATURE] + prior)
+    row[SHIFT] = min(max(row[SHIFT] + step, -reach), reach)

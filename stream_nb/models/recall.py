@@ -7,7 +7,7 @@ ring without rows.
 import numpy as np
 
 from stream_nb.examples import Floats
-from stream_nb.jit import kernel
+from stream_nb.models.lean import lean
 from stream_nb.models.vocabulary import resized
 from stream_nb.models.words import Rows
 
@@ -15,7 +15,7 @@ NUMBER, DIGEST, STORED_WEIGHT, CALIBRATION = range(4)
 """The columns. Those from the last on hold the change that was made to the calibration."""
 
 NO_MEMORY: Floats = np.zeros((0, CALIBRATION))
-_CELLS = 2**19
+_CELLS = 600_000
 
 
 def fitted(memory: Floats, calibration: Floats) -> Floats:
@@ -24,7 +24,7 @@ def fitted(memory: Floats, calibration: Floats) -> Floats:
     return memory if memory.shape[1] == width else resized(memory, _CELLS // width, width)
 
 
-@kernel
+@lean
 def digest(rows: Rows, i: int, mask: int, target: int) -> float:
     """Sum up row i and its class in 52 bits, whatever the order of its features. Never 0."""
     starts, ids, values = rows
@@ -37,12 +37,24 @@ def digest(rows: Rows, i: int, mask: int, target: int) -> float:
     return float((total & 2**52 - 1) + 1)
 
 
-@kernel
-def note_calibration(memory: Floats, slot: int, calibration: Floats) -> None:
-    """Called with a cleared row before a change, and again after it, leaves the difference."""
-    values = calibration.ravel()
-    for k in range(len(values)):
-        memory[slot, CALIBRATION + k] = values[k] - memory[slot, CALIBRATION + k]
+@lean
+def open_entry(memory: Floats, clock: float, calibration: Floats) -> None:
+    """Before a lesson, note the calibration in place of the oldest entry."""
+    if len(memory):
+        entry, columns = memory[int(clock) % len(memory)], calibration.shape[1]
+        for k in range(calibration.size):
+            entry[CALIBRATION + k] = calibration[k // columns, k % columns]
+
+
+@lean
+def close_entry(
+    memory: Floats, clock: float, name: float, stored_weight: float, calibration: Floats
+) -> None:
+    """After the lesson, note its digest, its weight, and how far it moved the calibration."""
+    entry, columns = memory[int(clock) % len(memory)], calibration.shape[1]
+    entry[NUMBER], entry[DIGEST], entry[STORED_WEIGHT] = clock, name, stored_weight
+    for k in range(calibration.size):
+        entry[CALIBRATION + k] = calibration[k // columns, k % columns] - entry[CALIBRATION + k]
 
 
 def take(memory: Floats, wanted: float) -> Floats | None:
