@@ -4,7 +4,6 @@ import abc
 import math
 import os
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +16,6 @@ from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import CLOCK, EXAMPLES, UNIT, likeliest, normalise
 
 
-@lru_cache(maxsize=1024)
 def _lesson(action: int, target: int, weight: float) -> Lessons:
     return Lessons(np.array([action], np.int8), np.array([target], np.int32), np.array([weight]))
 
@@ -32,6 +30,10 @@ class NaiveBayes(Core):
 
     _scores_to_learn: ClassVar[bool] = False
     """Whether the kernel picks weights by its scores. If so, only `replay` goes UNSCORED."""
+
+    def __init__(self, alpha: float, prior_alpha: float, half_life: float | None) -> None:
+        super().__init__(alpha, prior_alpha, half_life)
+        self._unit_lessons: dict[Any, Lessons] = {}
 
     def _encode_one(self, x: Example, lesson: Lessons) -> Any:
         """Check one example, then `_encode` it. Models override this only to be quicker."""
@@ -50,14 +52,14 @@ class NaiveBayes(Core):
     def learn_one(self, x: Example, y: Any, w: float = _ONE) -> None:
         """Learn an example with weight `w`. One whose label is None or NaN is not learned."""
         try:
-            target = self._indices[y]
+            lesson = self._unit_lessons[y]
         except (KeyError, TypeError):
-            target = len(self._tally)
-        if target >= len(self._tally):
             if checks.label(y) is not None:
                 self.learn_many([x], [y], [w])
+                self._unit_lessons[y] = _lesson(LEARN, self.add_class(y), 1.0)
             return
-        lesson = _lesson(LEARN, target, w if w is _ONE else checks.weight(w))
+        if w is not _ONE:
+            lesson = Lessons(lesson.actions, lesson.targets, np.array([checks.weight(w)]))
         joint = np.empty((1, len(self._tally))) if self._scores_to_learn else UNSCORED
         self._pass(self._encode_one(x, lesson), lesson, joint, _IGNORED)
         self._tidy()
@@ -123,7 +125,7 @@ class NaiveBayes(Core):
     def _joint_many(self, rows: Any) -> tuple[list[Any], Floats]:
         """The classes that have examples, and the rows' scores for them."""
         joint = np.empty((len(rows), len(self._tally)))
-        lessons = Lessons(*(column.repeat(len(rows)) for column in _ASK))
+        lessons = Lessons._make(column.repeat(len(rows)) for column in _ASK)
         self._go_through(self._batch(rows, False), lessons, joint)
         known = np.flatnonzero(self._tally[:, EXAMPLES])
         return [self._labels[c] for c in known], joint.take(known, axis=1)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from operator import methodcaller
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from stream_nb.examples import Example, Floats, HashedRows, Ints
+from stream_nb.models.protocol import Lessons
 
-FLOAT = np.dtype(np.float64)
+Rows: TypeAlias = tuple[Ints, Ints, Floats]
+"""Starts (int64), ids (uint32) and values (float64, never negative; empty if each is 1)."""
 
 NO_VALUES: Floats = np.empty(0)
 """Stands for the values of entries that each count once."""
@@ -56,6 +58,11 @@ def cut(batch: Any, rows: slice) -> Any:
         starts = batch.starts[rows.start : rows.stop + 1]
         return HashedRows(starts - starts[0], batch.ids[starts[0] : starts[-1]])
     return batch[rows]
+
+
+def some_lessons(lessons: Lessons, rows: slice) -> Lessons:
+    """The lessons of some consecutive rows."""
+    return Lessons(lessons.actions[rows], lessons.targets[rows], lessons.weights[rows])
 
 
 def starts_of(rows: Sequence[Any]) -> Ints:

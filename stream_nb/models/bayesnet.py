@@ -15,6 +15,7 @@ from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.readings import feature_names
 from stream_nb.models.semi_naive import MAX_VALUES, SemiNaive
 from stream_nb.models.tally import ALPHA, UNIT, enter, times, write_prior
+from stream_nb.models.vocabulary import hashable
 
 _UNSCORED = -1
 
@@ -130,10 +131,10 @@ class BayesNet(SemiNaive):
     def _json_params(self) -> dict[str, Any]:
         params = super()._json_params()
         if "parents" in params:
-            graph = [[name, list(parents)] for name, parents in self.parents.items()]
+            graph = {name: list(parents) for name, parents in self.parents.items()}
             # The keys of a JSON object can only be strings.
             keyed = all(isinstance(name, str) for name in self.parents)
-            params["parents"] = dict(graph) if keyed else graph
+            params["parents"] = graph if keyed else list(map(list, graph.items()))
         return params
 
 
@@ -182,7 +183,7 @@ class SPODE(BayesNet):
 def _acyclic(parents: Any) -> dict[Any, tuple[Any, ...]]:
     """A graph with each feature's parents as a tuple, if it is a graph and has no cycle."""
     try:
-        given = dict(parents or {})
+        given = dict(hashable(parents) if isinstance(parents, list) else parents or {})
     except (TypeError, ValueError):
         raise BadParameterError(
             f"parents must map each feature to a list of its parents, not {parents!r}"

@@ -57,7 +57,7 @@ def label(value: Any) -> Any:
 
 def weight(value: Any) -> float:
     """Return an example's weight as a float."""
-    if not isinstance(value, float | Real) or not 0 <= value <= LARGEST:
+    if not (isinstance(value, (float, Real)) and value <= LARGEST) or value < 0:
         raise BadExampleError(f"a weight must be from 0 to {LARGEST:g}, not {brief(value)}")
     return float(value)
 

@@ -13,7 +13,7 @@ from river import base
 from stream_nb.errors import BadExampleError, StateError
 from stream_nb.examples import Bools, Example, Examples, Floats, Ints
 from stream_nb.models import checks
-from stream_nb.models.batches import cut
+from stream_nb.models.batches import cut, some_lessons
 from stream_nb.models.counts import MAX_CLASSES
 from stream_nb.models.protocol import LEARN, PREDICT, Lessons, Trace
 from stream_nb.models.tally import (
@@ -43,7 +43,7 @@ class _Work(NamedTuple):
     counted: Floats
 
     def part(self, rows: slice) -> "_Work":
-        lessons = Lessons(*(column[rows] for column in self.lessons))
+        lessons = some_lessons(self.lessons, rows)
         return _Work(cut(self.batch, rows), lessons, self.joint[rows], self.counted[rows])
 
 

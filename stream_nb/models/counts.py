@@ -16,7 +16,8 @@ import xxhash
 
 from stream_nb.examples import Bools, Floats, Ints
 from stream_nb.jit import inline
-from stream_nb.models.batches import Entries
+from stream_nb.models.batches import Entries, Rows
+from stream_nb.models.dicts import read_dict
 from stream_nb.models.lean import prefetch
 from stream_nb.models.tally import VOCABULARY, moved
 from stream_nb.models.vocabulary import (
@@ -107,6 +108,18 @@ class Counts:
             self._grow()
         return ids
 
+    def read(self, x: Any, least: float, learn: bool) -> Rows | None:
+        """`find`, and the values too, for a plain dict of numbers from `least` up. Else None."""
+        if self.hashed:
+            return None
+        vocabulary = self.vocabulary
+        row = read_dict(x, vocabulary.rows, least, learn)
+        if learn and len(vocabulary.rows) > vocabulary.size:
+            vocabulary.catch_up()
+            if vocabulary.size >= len(self.mass):
+                self._grow()
+        return row
+
     def find_entries(self, entries: Entries, actions: Ints) -> Ints | None:
         """The id of each entry, or None if learning several rows would pass the cap part-way."""
         if self.hashed:
@@ -125,7 +138,7 @@ class Counts:
 
     def trim(self) -> bool:
         """If the names are past the cap, drop the rarest, to well below it, and say so."""
-        if not self.vocabulary.exceeds(self.cap):
+        if self.vocabulary.size <= self.cap and not self.vocabulary.too_long:
             return False
         self.keep(self.vocabulary.commonest(self.mass, self.cap))
         return True
@@ -145,7 +158,7 @@ class Counts:
             return True
         step = 2 ** max(classes.bit_length() - 3, 1)
         stride = -(-classes // step) * step
-        if self.vocabulary.exceeds(MAX_CELLS // stride):
+        if self.vocabulary.size > MAX_CELLS // stride:
             self.keep(self.vocabulary.commonest(self.mass, MAX_CELLS // stride))
         self.mass = resized(self.mass, self.vocabulary.size + 1)
         table = resized(self.cells.reshape(-1, self.stride), len(self.mass), stride)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 
 from stream_nb.jit import F, kernel
 
@@ -15,7 +15,7 @@ from stream_nb.jit import F, kernel
 def lean(function: F) -> F:
     """A kernel that counts no references to arrays, and so cannot allocate any."""
     compiled = kernel(function)
-    getattr(compiled, "targetoptions", {})["_nrt"] = False
+    compiled.targetoptions["_nrt"] = False  # type: ignore[attr-defined]
     return compiled
 
 
@@ -41,7 +41,7 @@ class Pinned:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._kernel: Any = lean(function)
-        self.call: Callable[..., Any] = function if self._kernel is function else self._first_call
+        self.call: Callable[..., Any] = self._first_call
 
     def _first_call(self, *arguments: Any) -> Any:
         self.call = self._kernel.compile(tuple(map(numba.typeof, arguments)))

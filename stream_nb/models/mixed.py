@@ -9,7 +9,8 @@ import numpy as np
 from stream_nb.examples import Example, Floats, Ints
 from stream_nb.models import checks, frames, likelihoods
 from stream_nb.models.base import NaiveBayes
-from stream_nb.models.batches import FLOAT, NO_VALUES, one_row
+from stream_nb.models.batches import NO_VALUES, one_row
+from stream_nb.models.checks import LARGEST
 from stream_nb.models.counts import MAX_FEATURES, Counts
 from stream_nb.models.likelihoods import FIELDS, TOTAL, Rows
 from stream_nb.models.moments import combine
@@ -18,8 +19,7 @@ from stream_nb.models.readings import CATEGORY, Cells, Reader, feature_names
 from stream_nb.models.vocabulary import resized
 from stream_nb.state import State
 
-_NO_IDS = np.empty(0, np.uint32)
-_EMPTY_ROW = one_row(0)
+_NO_CATEGORIES = one_row(0), np.empty(0, np.uint32)
 
 
 class MixedNB(NaiveBayes):
@@ -78,7 +78,10 @@ class MixedNB(NaiveBayes):
         self._reader = Reader(self.categorical, self.numeric)
         self._features = Counts(self.max_features)
         self._categories = Counts(self.max_features)
-        self._recount()
+        self._sizes: Ints = np.zeros(1, np.int64)
+        self._fits: Floats = np.zeros(0)
+        # A table's rows tend to have the same names, so the layout of the latest is kept.
+        self._usual: tuple[tuple[Any, ...], Ints, Ints] = (), *_NO_CATEGORIES
 
     def _check(self, x: Example) -> None:
         self._reader.sort(x)
@@ -99,21 +102,22 @@ class MixedNB(NaiveBayes):
         return features.starts, ids, features.values, categories.starts, category_ids
 
     def _encode_one(self, x: Example, lesson: Lessons) -> Rows:
-        categories, numbers = self._reader.sort(x)
-        size, learn = len(x), lesson.actions.item() == LEARN
+        reader, learn = self._reader, lesson.actions.item() == LEARN
+        types = type(x) is dict and reader.number_types
+        numeric = types and (reader.only_numbers or types.issuperset(map(type, x.values())))
+        if numeric and (row := self._features.read(x, -LARGEST, learn)):
+            return row + _NO_CATEGORIES
+        categories, numbers = reader.sort(x)
+        readings = NO_VALUES
+        if len(categories) < len(x):
+            readings = np.array(
+                [CATEGORY if n in categories else numbers.get(n, nan) for n in x], float
+            )
         usual, starts, ids = self._usual
         if (names := tuple(x)) != usual:
-            starts, ids = one_row(size), self._features.find(names, learn)
-            if np.count_nonzero(ids) == size:
+            starts, ids = one_row(len(x)), self._features.find(names, learn)
+            if ids.all():
                 self._usual = names, starts, ids
-        if len(numbers) == size:
-            readings = np.fromiter(numbers.values(), FLOAT, size)
-            return starts, ids, readings, _EMPTY_ROW, _NO_IDS
-        readings = NO_VALUES
-        if len(categories) < size:
-            readings = np.array(
-                [CATEGORY if n in categories else numbers.get(n, nan) for n in x], FLOAT
-            )
         category_ids = self._categories.find(categories.items(), learn)
         return starts, ids, readings, one_row(len(categories)), category_ids
 
@@ -132,10 +136,8 @@ class MixedNB(NaiveBayes):
         """Drop the categories of features that are gone, and count each feature's categories."""
         owners = self._features.find([name for name, _ in self._categories.vocabulary])
         seen = (self._categories.mass[1 : len(owners) + 1] > 0) & (owners > 0)
-        self._sizes: Ints = np.bincount(owners[seen], minlength=len(self._features.mass))
-        self._fits: Floats = np.zeros(0)
-        # Rows of a table tend to have the same names, so the latest known ones' rows are kept.
-        self._usual: tuple[tuple[Any, ...], Ints, Ints] = (), _EMPTY_ROW, _NO_IDS
+        self._sizes = np.bincount(owners[seen], minlength=len(self._features.mass))
+        self._fits, self._usual = np.zeros(0), ((), *_NO_CATEGORIES)
         if not owners.all():
             self._categories.keep(np.append(True, owners > 0))
 

@@ -6,7 +6,6 @@ A value's *reading* is a float: the number itself, NaN if it is missing, or CATE
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import compress
 from typing import Any, Literal
 
@@ -62,7 +61,7 @@ class Reader:
         only: Literal["categories", "numbers"] | None = None,
     ) -> None:
         self._categorical, self._numeric = frozenset(categorical), frozenset(numeric)
-        self._only = only
+        self.only_numbers, self._only_categories = only == "numbers", only == "categories"
         if both := self._categorical & self._numeric:
             raise checks.BadParameterError(
                 f"{min(both, key=str)!r} is listed as both categorical and numeric: choose one"
@@ -76,7 +75,7 @@ class Reader:
     def read(self, name: Any, value: Any) -> float:
         """The reading of one value."""
         value = checks.plain(value)
-        if self._only == "numbers" or name in self._numeric:
+        if self.only_numbers or name in self._numeric:
             return checks.number(name, _parsed(value) if isinstance(value, str) else value)
         if isinstance(value, str | bool) or (isinstance(value, int) and self._is_categorical(name)):
             return CATEGORY
@@ -86,7 +85,7 @@ class Reader:
         return CATEGORY if self._is_categorical(name) and not math.isnan(number) else number
 
     def _is_categorical(self, name: Any) -> bool:
-        return self._only == "categories" or name in self._categorical
+        return self._only_categories or name in self._categorical
 
     def read_all(self, names: Sequence[Any], given: list[Any]) -> Floats:
         """The readings of many values."""
@@ -108,14 +107,14 @@ class Reader:
             numbers = np.array(list(compress(given, numeric)), np.float64)
             readings = np.full(len(given), CATEGORY)
             readings[is_number] = numbers
-            if self._only == "numbers" or (_among(names, self._numeric) & ~is_number).any():
+            if self.only_numbers or (_among(names, self._numeric) & ~is_number).any():
                 raise BadExampleError
         else:
             readings = numbers = np.fromiter(given, np.float64, len(given))
         if not _all_tame(numbers):
             raise BadExampleError
         if not self.number_types:
-            forced = self._only == "categories" or _among(names, self._categorical)
+            forced = self._only_categories or _among(names, self._categorical)
             readings[forced & ~np.isnan(readings)] = CATEGORY
         return readings
 
@@ -140,7 +139,8 @@ class Reader:
 
     def from_table(self, table: frames.Table) -> Cells:
         """Lay out a table."""
-        starts, columns = _grid(len(table), len(table.names))
+        starts = np.arange(len(table) + 1) * len(table.names)
+        columns = np.arange(len(table.names))[None].repeat(len(table), axis=0).ravel()
         numbers = table.numbers() if self.number_types else None
         if numbers is not None and _all_tame(numbers):
             none = Entries(np.zeros_like(starts), [], None, NO_VALUES)
@@ -172,13 +172,7 @@ class Reader:
     def sort(self, x: Example) -> tuple[Example, Example]:
         """One example's categories, and its numbers."""
         values = (x if type(x) is dict else checks.features(x)).values()
-        if self.number_types.issuperset(map(type, values)):
-            try:
-                if math.hypot(*values) <= LARGEST:  # And so none is NaN.
-                    return {}, x
-            except OverflowError:
-                pass
-        elif self.category_types.issuperset(map(type, values)):
+        if self.category_types.issuperset(map(type, values)):
             return x, {}
         categories, numbers = {}, {}
         for name, value in x.items():
@@ -191,12 +185,6 @@ class Reader:
             elif not math.isnan(reading):
                 numbers[name] = reading
         return categories, numbers
-
-
-@lru_cache(maxsize=2)
-def _grid(rows: int, columns: int) -> tuple[Ints, Ints]:
-    """The starts of a table's rows, and each cell's column. Batches tend to be of one shape."""
-    return np.arange(rows + 1) * columns, np.tile(np.arange(columns), rows)
 
 
 def _all_tame(numbers: Any) -> bool:

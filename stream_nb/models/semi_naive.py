@@ -18,7 +18,7 @@ from stream_nb.errors import BadExampleError
 from stream_nb.examples import Bools, Example, Floats, Ints
 from stream_nb.models import checks
 from stream_nb.models.base import NaiveBayes
-from stream_nb.models.batches import one_row, starts_of
+from stream_nb.models.batches import one_row, some_lessons, starts_of
 from stream_nb.models.bins import Bins
 from stream_nb.models.core import UNSCORED
 from stream_nb.models.pairs import Item, Pairs
@@ -86,7 +86,7 @@ class SemiNaive(NaiveBayes):
 
         A number takes all its bins at once, so that the limit does not depend on the binning.
         """
-        known, found = self._pairs.items, {}
+        known, found = self._pairs.items, dict[Item, None]()
         for item in self._items(x, binned=False):
             if item not in known and item not in expected:
                 variants = ((item[0], value) for value in self._variants(item[1]))
@@ -146,7 +146,7 @@ class SemiNaive(NaiveBayes):
             found = self._find(x)
             if action == LEARN and not (all(found) and self._admits(x[1], weight)):
                 self._hand_over(pending, i, lessons, joint)
-                self._learn_novelty(x, Lessons(*(c[i : i + 1] for c in lessons)), joint[i : i + 1])
+                self._learn_novelty(x, some_lessons(lessons, slice(i, i + 1)), joint[i : i + 1])
                 pending = []
             else:
                 pending.append(found)
@@ -161,7 +161,7 @@ class SemiNaive(NaiveBayes):
     def _hand_over(self, rows: list[list[int]], end: int, lessons: Lessons, joint: Floats) -> None:
         if len(rows) < len(lessons.actions):
             part = slice(end - len(rows), end)
-            lessons, joint = Lessons(*(column[part] for column in lessons)), joint[part]
+            lessons, joint = some_lessons(lessons, part), joint[part]
         starts = one_row(len(rows[0])) if len(rows) == 1 else starts_of(rows)
         self._run(starts, np.fromiter(chain.from_iterable(rows), np.int64), lessons, joint)
 

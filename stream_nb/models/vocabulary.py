@@ -50,39 +50,48 @@ class Vocabulary:
 
     def __init__(self, names: Iterable[Any] = ()) -> None:
         self.size = self._characters = self._measured = 0
+        self.too_long = False
         self._by_column = np.zeros(0, np.uint32)
         if listed := list(names):
             self.add(listed)
 
     @cached_property
-    def _rows(self) -> dict[Any, int]:
-        """The rows by name. A model that is only given matrices never needs this."""
+    def rows(self) -> dict[Any, int]:
+        """The rows by name. Subscripting adds a name: call `catch_up` after.
+
+        It is made on first use, because a model that is only given matrices has no need of it.
+        """
         columns = np.flatnonzero(self._by_column)
         names, numbers = columns[self._by_column[columns].argsort()].tolist(), count(1)
         return defaultdict(numbers.__next__, zip(names, numbers, strict=False))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._rows)
+        return iter(self.rows)
 
     def __contains__(self, name: Any) -> bool:
-        return name in self._rows
+        return name in self.rows
 
     def find(self, names: Collection[Any]) -> Ints:
         """The row of each name."""
-        return np.fromiter(map(self._rows.get, names, _UNKNOWN), _ROW, len(names))
+        return np.fromiter(map(self.rows.get, names, _UNKNOWN), _ROW, len(names))
 
     def add(self, names: Collection[Any]) -> Ints:
         """The row of each name, new for those that had none."""
-        found = np.fromiter(map(self._rows.__getitem__, names), _ROW, len(names))
-        self.size = len(self._rows)
+        found = np.fromiter(map(self.rows.__getitem__, names), _ROW, len(names))
+        self.catch_up()
+        return found
+
+    def catch_up(self) -> None:
+        """Take note of the names that were added to `rows`."""
+        self.size = len(self.rows)
         if self.size >= self._measured + _BLOCK:
             latest = self._unmeasured()[self.size % _BLOCK :]
             self._characters += _length(latest)
             self._measured += len(latest)
-        return found
+            self.too_long = self._characters > MAX_CHARACTERS
 
     def _unmeasured(self) -> list[Any]:
-        return list(islice(reversed(self._rows), self.size - self._measured))
+        return list(islice(reversed(self.rows), self.size - self._measured))
 
     def find_entries(self, entries: Entries, actions: Ints, cap: int | None) -> Ints | None:
         """The row of each entry. Names in LEARN rows are added, unless that would pass a cap."""
@@ -90,11 +99,11 @@ class Vocabulary:
             rows = self.find(entries.names)
             if np.count_nonzero(rows) == len(rows):
                 return rows
-            codes = np.arange(len(rows))
+            codes: Ints = np.arange(len(rows))
         else:
             rows, codes = self._known(entries.names), entries.codes
         learning = actions == LEARN
-        if rows is self._by_column and "_rows" not in vars(self):
+        if rows is self._by_column and "rows" not in vars(self):
             fits = self._add_columns(_unknown(entries.starts, codes, rows, learning), cap)
             return rows.take(codes) if fits else None
         if learners := np.count_nonzero(learning):
@@ -131,14 +140,10 @@ class Vocabulary:
             self._by_column = resized(self._by_column, len(names))
         return self._by_column
 
-    def exceeds(self, cap: int) -> bool:
-        """Whether the names are too many, or too long."""
-        return self.size > cap or self._characters > MAX_CHARACTERS
-
     def commonest(self, mass: Floats, cap: int) -> Bools:
         """Mark row 0 and the heaviest rows, up to 3/4 of the limits. Of equals, the newest stay."""
         order = np.argsort(mass[1 : self.size + 1], kind="stable")[::-1][: cap * 3 // 4]
-        names = list(self._rows)
+        names = list(self.rows)
         while _length(list(map(names.__getitem__, order.tolist()))) > MAX_CHARACTERS * 3 // 4:
             order = order[: len(order) * 3 // 4]
         kept = np.zeros(self.size + 1, np.bool_)
@@ -147,7 +152,7 @@ class Vocabulary:
 
     def only(self, kept: Bools) -> "Vocabulary":
         """The vocabulary of the marked rows."""
-        return Vocabulary(compress(self._rows, kept[1:].tolist()))
+        return Vocabulary(compress(self.rows, kept[1:].tolist()))
 
     @classmethod
     def from_json(cls, names: list[Any]) -> "Vocabulary":

@@ -1,9 +1,7 @@
 """What the models that count words have in common: their input, and their use of the store."""
 
-from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from river import base
@@ -12,7 +10,6 @@ from stream_nb.examples import Example, Floats, HashedRows, Ints, Tokens
 from stream_nb.models import checks, frames
 from stream_nb.models.base import NaiveBayes
 from stream_nb.models.batches import (
-    FLOAT,
     NO_VALUES,
     Entries,
     all_names,
@@ -21,15 +18,14 @@ from stream_nb.models.batches import (
     one_row,
     starts_of,
 )
+from stream_nb.models.batches import Rows as Rows
 from stream_nb.models.checks import LARGEST
 from stream_nb.models.counts import MAX_FEATURES as MAX_FEATURES
 from stream_nb.models.counts import Counts
+from stream_nb.models.dicts import PLAIN
 from stream_nb.models.protocol import LEARN, Lessons
 from stream_nb.models.tally import VOCABULARY
 from stream_nb.state import State
-
-Rows: TypeAlias = tuple[Ints, Ints, Floats]
-"""Starts (int64), ids (uint32) and values (float64, never negative; empty if each is 1)."""
 
 
 class WordCounter(NaiveBayes):
@@ -59,19 +55,14 @@ class WordCounter(NaiveBayes):
                 checks.count(name, value)
 
     def _all_usable(self, examples: Sequence[Example]) -> bool:
-        if not set(map(type, examples)) <= {dict, Counter}:
+        if not set(map(type, examples)) <= PLAIN:
             return False
         return floats(all_values(examples), 0, LARGEST) is not None
 
     def _encode_one(self, x: Example, lesson: Lessons) -> Rows:
-        if type(x) is dict or type(x) is Counter:
-            try:
-                starts, values = _one_row_of_counts(tuple(x.values()))
-            except (TypeError, ValueError, OverflowError):
-                pass
-            else:
-                return starts, self._counts.find(x, lesson.actions.item() == LEARN), values
-        elif type(x) is Tokens and self._counts.hashed:
+        if row := self._counts.read(x, 0.0, lesson.actions.item() == LEARN):
+            return row
+        if type(x) is Tokens and self._counts.hashed:
             return one_row(len(x.ids)), np.ascontiguousarray(x.ids, np.uint32), NO_VALUES
         rows: Rows = super()._encode_one(x, lesson)
         return rows
@@ -88,8 +79,8 @@ class WordCounter(NaiveBayes):
                 self._recount()
             ids = batch.ids if self._counts.hashed else self._counts.find(batch.ids.tolist())
             # Read-only or unaligned arrays, as in a stored state, would be compiled for anew.
-            starts = np.require(batch.starts, np.int64, "CAW")
-            return starts, np.require(ids, np.uint32, "CAW"), NO_VALUES
+            starts = np.require(batch.starts, np.int64, ("C", "A", "W"))
+            return starts, np.require(ids, np.uint32, ("C", "A", "W")), NO_VALUES
         found = self._counts.find_entries(batch, actions)
         return None if found is None else (batch.starts, found, batch.values)
 
@@ -99,7 +90,7 @@ class WordCounter(NaiveBayes):
         values = entries.values
         if not 0 <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
             values[np.isnan(values)] = 0
-            for place in np.flatnonzero((values < 0) | (values > LARGEST)):
+            for place in np.flatnonzero((values < 0) | (values > LARGEST)).tolist():
                 checks.count(entries.entry_names()[place], float(values[place]))
         return entries
 
@@ -141,17 +132,6 @@ class WordCounter(NaiveBayes):
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}
-
-
-@lru_cache(maxsize=64)
-def _one_row_of_counts(counts: tuple[Any, ...]) -> tuple[Ints, Floats]:
-    """The starts and values of a row, or an error if its counts need a closer look.
-
-    Short texts have few patterns of counts, and an example is mostly learned just after its test.
-    """
-    if not (float(sum(counts)) <= LARGEST and min(counts) >= 0):
-        raise ValueError
-    return one_row(len(counts)), np.fromiter(counts, FLOAT, len(counts))
 
 
 def _joined(batch: Sequence[Tokens]) -> HashedRows:
