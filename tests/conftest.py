@@ -1,8 +1,13 @@
 import os
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.broker import Broker, NoKafkaError, jars
+from tests.support.deployment import Deployment
 
 settings.register_profile(
     "seeded",
@@ -21,3 +26,57 @@ def data():
     if not os.environ.get("STREAM_NB_DATA"):
         pytest.skip("STREAM_NB_DATA does not name a folder of public corpora (docs/testing.md)")
     return Path(os.environ["STREAM_NB_DATA"])
+
+
+@pytest.fixture(scope="session")
+def apache_kafka():
+    """The means to start a broker, for tests that need one of their own."""
+    try:
+        jars()
+    except NoKafkaError as error:
+        pytest.skip(f"no Apache Kafka: {error}")
+
+
+@pytest.fixture(scope="session")
+def kafka(request, tmp_path_factory):
+    """The address of a broker that the tests share."""
+    if address := os.environ.get("KAFKA_BOOTSTRAP"):
+        yield address
+        return
+    request.getfixturevalue("apache_kafka")
+    with Broker(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker.address
+
+
+@pytest.fixture
+def deployment(kafka, tmp_path):
+    """A fresh name on that broker, with short time-outs."""
+    with Deployment(kafka, tmp_path, kafka__session_seconds=3) as fresh:
+        yield fresh
+
+
+@pytest.fixture(params=["kafka-python", "librdkafka"])
+def client(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test needs, or skips the test."""
+    search = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+    return lambda name: shutil.which(name, path=search) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.items():
+        terminalreporter.write_sep("!", f"{count} TESTS DID NOT RUN", red=True, bold=True)
+        terminalreporter.write_line(reason)

@@ -5,8 +5,14 @@ import sys
 
 import typer
 
+from stream_nb.cli.compile import compile_
+from stream_nb.cli.demo import demo
 from stream_nb.cli.evaluate import evaluate
+from stream_nb.cli.model import model
+from stream_nb.cli.run import run
+from stream_nb.cli.send import send
 from stream_nb.errors import UserError
+from stream_nb.kafka.failures import TransportError
 
 app = typer.Typer(
     help="An online Naive Bayes classifier on Kafka. Start with `stream-nb demo`.",
@@ -16,7 +22,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(evaluate)
+for command in (demo, run, send, evaluate):
+    app.command()(command)
+app.command("compile")(compile_)
+app.add_typer(model, name="model")
 
 
 @app.callback()
@@ -30,3 +39,7 @@ def main() -> None:
         app(prog_name="stream-nb")
     except UserError as error:
         sys.exit(f"stream-nb: {error}")
+    except OSError as error:
+        sys.exit(f"stream-nb: {error}: check the path, its permissions and the free space")
+    except TransportError as error:
+        sys.exit(f"stream-nb: {error}; is Kafka running there? Check kafka.bootstrap_servers")

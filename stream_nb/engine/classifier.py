@@ -43,7 +43,7 @@ class Classifier:
         """Test, then train, row by row. What `replay` needs is added to `notes`."""
         traces, start = [], 0
         for examples in self._examples(payloads):
-            part = Lessons(*(column[start : start + len(examples)] for column in lessons))
+            part = Lessons._make(column[start : start + len(examples)] for column in lessons)
             trace = self.model.run(examples, part)
             if part.actions.any():
                 notes.append(self._note(examples, part, trace))

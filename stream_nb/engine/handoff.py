@@ -1,4 +1,4 @@
-"""Messages without their content, as scorers pass them to the learner and the journal keeps them."""
+"""Messages without their content, as scorers hand them over and as the journal keeps them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -44,7 +44,7 @@ def pack(rows: Sequence[tuple[Any, ...]], counts: Mapping[str, int]) -> Iterator
     if len(packed) > SAFE_RECORD_BYTES:
         yield from pack(rows[: len(rows) // 2], counts)
         yield from pack(rows[len(rows) // 2 :], {})
-    elif rows or counts:
+    else:
         yield packed
 
 

@@ -19,7 +19,7 @@ from stream_nb.state import State
 
 UNKNOWN = 0
 """The serial of feedback whose event is not in the ledger."""
-MAX_BATCH = 1 << 15
+MAX_BATCH = 2048
 """The ring has this many spare slots, so that a batch cannot overwrite an entry it refers to."""
 
 _ARRIVAL = {

@@ -74,6 +74,9 @@ class Planner:
         originals: Mapping[int, Payload],
     ) -> Iterator[Round]:
         """`upcoming` is the first new serial. `originals` are the payloads of older events."""
+        if (plain := self._plain(messages, serials, upcoming)) is not None:
+            yield plain
+            return
         plan, targets, explaining = Round(upcoming), self._targets, self._policy.reasons
         for message, serial in zip(messages, serials, strict=True):
             _, _, _, digest, lesson, label, verdict = message
@@ -103,6 +106,29 @@ class Planner:
                 if target != NO_CLASS:
                     plan.add_row(lesson, LEARN, target)
         yield plan
+
+    def _plain(
+        self, messages: Sequence[Message], serials: Sequence[int], upcoming: int
+    ) -> Round | None:
+        """The one round of a batch of new events, each labeled with a class that is known."""
+        count = len(messages)
+        if not count or self._policy.reasons or serials != [*range(upcoming, upcoming + count)]:
+            return None
+        records, _, _, _, payloads, labels, verdicts = zip(*messages, strict=True)
+        targets = list(map(self._targets.get, labels))
+        if None in targets or any(verdicts) or type(None) in map(type, payloads):
+            return None
+        return Round(
+            upcoming,
+            payloads=list(payloads),
+            actions=[LEARN] * count,
+            targets=targets,  # type: ignore[arg-type]
+            events=list(messages),
+            event_rows=list(range(count)),
+            moves=dict(zip(serials, targets, strict=True)),  # type: ignore[arg-type]
+            timestamps=[record.timestamp for record in records],
+            moments=list(serials),
+        )
 
     def _changes(self, message: Message, old: int, lesson: Payload | None) -> bool:
         """Whether a label for a known event is new and can be learned."""

@@ -89,8 +89,16 @@ class Player:
         learning = lessons.actions == LEARN
         versions = clock + np.cumsum(learning) - learning
         rows = np.array(plan.event_rows, np.int64)
-        columns = (_take(column, rows) for column in (log_proba, decided, unsure, versions))
-        predictions = Predictions(plan.events, self.decider, *columns, plan.repeats, reasons)
+        columns = {
+            "log_proba": log_proba,
+            "decided": decided,
+            "unsure": unsure,
+            "versions": versions,
+        }
+        taken = {name: _take(column, rows) for name, column in columns.items()}
+        predictions = Predictions(
+            plan.events, self.decider, **taken, repeats=plan.repeats, reasons=reasons
+        )
         if judged := np.flatnonzero(rows == NO_ROW).tolist():
             predictions.adopt_verdicts(judged)
         return predictions, counted

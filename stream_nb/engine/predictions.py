@@ -55,7 +55,7 @@ class Predictions:
         """The predictions of the events that are no repeats."""
         served = Served(self.log_proba.astype(np.float32), self.decided, self.unsure)
         if self.repeats:
-            return Served(*(np.delete(column, self.repeats, axis=0) for column in served))
+            return Served._make(np.delete(column, self.repeats, axis=0) for column in served)
         return served
 
     def records(self) -> list[dict[str, Any]]:

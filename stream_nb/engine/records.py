@@ -18,7 +18,9 @@ SAFE_RECORD_BYTES = 900_000
 """What we write stays under this, and so within Kafka's default limit."""
 VERDICT_HEADER = "stream-nb-verdict"
 
-_PAYLOADS = ("text", "mail", "mail_base64", "features")
+PAYLOADS = ("text", "mail", "mail_base64", "features")
+_PLAIN = frozenset({int, bool, type(None)})
+_new = tuple.__new__  # A named tuple's own constructor is Python code, and takes twice as long.
 _CONTENT_SEED = 1  # Keeps the digest of a text apart from the key of an id that reads the same.
 
 
@@ -108,7 +110,7 @@ def parse(record: Record, raw_mail: bool = False) -> Message:
         fields = _from_headers(record) if raw_mail else _from_json(fields)
     name, label = fields.get("id"), fields.get("label")
     payload, digest = _content(fields)
-    if label is not None and not (type(label) is str and 0 < len(label) <= MAX_LABEL_LENGTH):
+    if not (0 < len(label) <= MAX_LABEL_LENGTH if type(label) is str else type(label) in _PLAIN):
         _check_number(label, "label", MAX_LABEL_LENGTH)
     if payload is None or "forget" in fields:
         label = _order(fields, payload)
@@ -120,7 +122,7 @@ def parse(record: Record, raw_mail: bool = False) -> Message:
         name = _other_id(name, record, payload)
         key = xxh3_64_intdigest(str(name).encode())
     verdict = _verdict(record.headers) if record.headers and digest else None
-    return Message(record, name, key, digest, payload, label, verdict)
+    return _new(Message, (record, name, key, digest, payload, label, verdict))
 
 
 def encode(event: Mapping[str, Any]) -> bytes:
@@ -168,22 +170,23 @@ def _from_headers(record: Record) -> dict[str, Any]:
 
 def _content(fields: dict[str, Any]) -> tuple[Payload | None, int]:
     """The payload and its digest."""
-    given = text, mail, encoded, features = [*map(fields.get, _PAYLOADS)]
-    missing = given.count(None)
-    if missing == len(_PAYLOADS):
+    text, features = fields.get("text"), fields.get("features")
+    mail, encoded = fields.get("mail"), fields.get("mail_base64")
+    missing = (text is None) + (features is None) + (mail is None) + (encoded is None)
+    if missing == 4:
         return None, 0
-    if missing < len(_PAYLOADS) - 1:
-        raise BadRecordError(Reason.BAD_FIELD, f"an event has only one of {', '.join(_PAYLOADS)}")
+    if missing < 3:
+        raise BadRecordError(Reason.BAD_FIELD, f"an event has only one of {', '.join(PAYLOADS)}")
     if type(text) is str:
         return text, xxh3_64_intdigest(text.encode(), _CONTENT_SEED)
     if type(features) is dict:
-        canonical = orjson.dumps(features, default=str, option=orjson.OPT_SORT_KEYS)
+        canonical = orjson.dumps(features, str, orjson.OPT_SORT_KEYS)
         return features, xxh3_64_intdigest(canonical, _CONTENT_SEED)
-    raw = _mail_bytes(mail, encoded)
+    raw = mail_bytes(mail, encoded)
     return raw, xxh3_64_intdigest(identity(raw).encode())
 
 
-def _mail_bytes(mail: object, encoded: object) -> bytes:
+def mail_bytes(mail: object, encoded: object) -> bytes:
     if isinstance(mail, bytes):
         return mail
     if isinstance(mail, str):

@@ -2,16 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-
-def _listed(value: Any) -> Any:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
+from stream_nb.kafka.connection import Connection, listed
 
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
-Topics = Annotated[list[Topic], BeforeValidator(_listed)]
-Words = Annotated[list[str], BeforeValidator(_listed)]
+Topics = Annotated[list[Topic], BeforeValidator(listed)]
+Words = Annotated[list[str], BeforeValidator(listed)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Label = str | int | bool
 
@@ -30,6 +27,7 @@ class TopicSettings(Section):
     journal: Topic = ""
     handoff: Topic = ""
     raw_mail: Topics = []
+    manage: bool = True
     partitions: int = Field(4, ge=1)
     replication_factor: int | None = Field(None, ge=1)
 
@@ -37,26 +35,15 @@ class TopicSettings(Section):
     def inputs(self) -> list[str]:
         return list(dict.fromkeys([*self.events, *self.labels, self.handoff]))
 
+    @property
+    def everything(self) -> list[str]:
+        return [*self.inputs, self.predictions, self.dead_letters, self.journal]
 
-class KafkaSettings(Section):
-    bootstrap_servers: Words = Field(["127.0.0.1:9092"], min_length=1)
-    client: Literal["kafka-python", "librdkafka"] = "kafka-python"
-    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
-    sasl_mechanism: str | None = None
-    sasl_username: str | None = None
-    sasl_password: SecretStr | None = None
-    ssl_cafile: str | None = None
-    ssl_certfile: str | None = None
-    ssl_keyfile: str | None = None
-    ssl_password: SecretStr | None = None
-    session_seconds: float = Field(8, gt=0)
-    timeout_seconds: float = Field(30, gt=0)
+
+class KafkaSettings(Connection, Section):
     batch_records: int = Field(10_000, ge=1)
-    batch_milliseconds: float = Field(25, ge=0)
+    batch_milliseconds: float = Field(20, ge=0)
     skip_lost_input: bool = False
-    options: dict[str, Any] = Field({}, repr=False)
-    consumer: dict[str, Any] = Field({}, repr=False)
-    producer: dict[str, Any] = Field({}, repr=False)
 
 
 class ModelSettings(Section):
@@ -65,11 +52,9 @@ class ModelSettings(Section):
 
 
 class FeatureSettings(Section):
-    """What is not given is on for the discriminative model, and off for the textbook ones."""
-
-    pairs: bool | None = None
-    grams: bool | None = None
-    binary: bool | None = None
+    pairs: bool = True
+    grams: bool = True
+    binary: bool = True
     seed: int = Field(0, ge=0, lt=2**61)
 
 
@@ -118,7 +103,7 @@ class LogSettings(Section):
 
 class Settings(Section):
     name: Topic = "stream-nb"
-    classes: Annotated[list[Label], BeforeValidator(_listed)] = Field(
+    classes: Annotated[list[Label], BeforeValidator(listed)] = Field(
         ["ham", "spam"], max_length=256
     )
     positive: Label | None = None

@@ -26,7 +26,7 @@ def build_engine(settings: Settings, model: Model | None = None) -> Engine:
         model = catalogue.build(settings.model.kind, settings.model.params)
     measures = Prequential(settings.evaluation.window, settings.evaluation.fading)
     books = Books(Ledger(settings.feedback.ledger_entries), measures)
-    return _assemble(settings, Classifier(model, _features(settings)), books)
+    return _assemble(settings, Classifier(model, settings.features.model_dump()), books)
 
 
 def restore_engine(settings: Settings, snapshot: State) -> Engine:
@@ -47,7 +47,7 @@ def misfit(settings: Settings, stored: State) -> str | None:
     sections: dict[str, tuple[Mapping[str, Any], Mapping[str, Any]]] = {
         "model": ({"kind": wanted["kind"]}, stored["model"]),
         "model.params": (wanted["params"], stored["model"]["params"]),
-        "features": (_features(settings), stored.get("features", {})),
+        "features": (settings.features.model_dump(), stored.get("features", {})),
         "evaluation": (settings.evaluation.model_dump(), measures),
     }
     for section, (ours, theirs) in sections.items():
@@ -55,12 +55,6 @@ def misfit(settings: Settings, stored: State) -> str | None:
             if theirs.get(key, value) != value:
                 return f"{section}.{key} is {value!r}, but the model was made with {theirs[key]!r}"
     return None
-
-
-def _features(settings: Settings) -> dict[str, Any]:
-    default = settings.model.kind == "discriminative"
-    given = settings.features.model_dump()
-    return {name: default if value is None else value for name, value in given.items()}
 
 
 def _assemble(settings: Settings, classifier: Classifier, books: Books) -> Engine:

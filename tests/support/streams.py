@@ -6,17 +6,11 @@ from stream_nb import state
 from stream_nb.engine.records import Record, encode
 from stream_nb.service.loading import load_settings
 from stream_nb.service.wiring import build_engine
+from tests.support.deployment import environment
 
 
 def settings_with(**overrides):
-    """Settings from keywords such as `model__kind="mixed"`."""
-    environ = {
-        f"STREAM_NB_{key.upper()}": value
-        if isinstance(value, str)
-        else orjson.dumps(value).decode()
-        for key, value in overrides.items()
-    }
-    return load_settings(environ=environ)
+    return load_settings(environ=environment(**overrides))
 
 
 class Stream:

@@ -1,0 +1,26 @@
+"""`stream-nb compile`."""
+
+from typing import Annotated
+
+import typer
+
+from stream_nb.cli.options import Config
+
+
+def compile_(
+    config: Config = None,
+    every_kind: Annotated[bool, typer.Option("--all", help="For every kind of model.")] = False,
+) -> None:
+    """Compile the kernels now, so that no later start has to."""
+    from stream_nb.models.catalogue import KINDS
+    from stream_nb.service.loading import load_settings
+    from stream_nb.service.rehearsal import rehearse
+    from stream_nb.service.settings import ModelSettings
+
+    settings = load_settings(config)
+    typer.echo("Compiling the kernels. This is needed once.", err=True)
+    rehearse(settings)
+    needs: dict[str, dict[str, object]] = {"spode": {"parent": "a"}, "bayesnet": {"parents": {}}}
+    for kind in KINDS if every_kind else ():
+        model = ModelSettings(kind=kind, params=needs.get(kind, {}))
+        rehearse(settings.model_copy(update={"model": model}))

@@ -1,0 +1,35 @@
+"""`stream-nb demo`."""
+
+from typing import Annotated
+
+import typer
+
+from stream_nb.cli.options import AsJson, Config
+from stream_nb.cli.source_options import reads_sources
+from stream_nb.sources.options import Options
+
+_SOURCE_HELP = "Anything that `send` reads. Default: synthetic mail."
+_EVENTS_HELP = "Stop after so many. Default: as many as end within a minute."
+
+
+@reads_sources
+def demo(
+    source_options: Options,
+    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=_SOURCE_HELP)] = None,
+    config: Config = None,
+    events: Annotated[int | None, typer.Option(min=1, metavar="N", help=_EVENTS_HELP)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a broker, the service and a feeder, and watch the model learn."""
+    import orjson
+
+    from stream_nb.service.demo.screen import Screen, next_steps
+    from stream_nb.service.demo.show import plan_show, put_on
+
+    show = plan_show(source, source_options, config, events)
+    with Screen(show.title) as screen:
+        tally = put_on(show, screen.update)
+    if as_json:
+        typer.echo(orjson.dumps(tally.summary()))
+    else:
+        typer.echo(next_steps(tally))

@@ -1,0 +1,35 @@
+"""`stream-nb run`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from stream_nb.cli.options import Config
+
+
+class Role(StrEnum):
+    ALL = "all"
+    LEARNER = "learner"
+    SCORER = "scorer"
+
+
+_ROLE_HELP = "A scorer only predicts. A learner leaves the event topics to scorers."
+
+
+def run(
+    config: Config = None, role: Annotated[Role, typer.Option(help=_ROLE_HELP)] = Role.ALL
+) -> None:
+    """Run the service. A second one with the same name stands by."""
+    from stream_nb.service.learner import learn
+    from stream_nb.service.loading import load_settings
+    from stream_nb.service.scorer import score
+    from stream_nb.service.supervisor import process, supervise
+
+    settings = load_settings(config)
+    with process(settings) as (status, _):
+        if role is Role.SCORER:
+            supervise(settings, status, lambda cluster: score(cluster, settings, status))
+        else:
+            events = role is Role.ALL
+            supervise(settings, status, lambda cluster: learn(cluster, settings, status, events))

@@ -1,0 +1,51 @@
+"""One connection to a cluster: its clients, which are all closed together."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Self
+
+from stream_nb.kafka.connection import Connection
+from stream_nb.kafka.port import Admin, Consumer, Producer
+
+_PACKAGES = {"kafka-python": "python", "librdkafka": "librdkafka"}
+_CLOSE_SECONDS = 2
+
+
+class Cluster:
+    def __init__(self, connection: Connection) -> None:
+        """Connect, or raise an error that names the address."""
+        self._connection = connection
+        self._clients = import_module(f"stream_nb.kafka.{_PACKAGES[connection.client]}")
+        self.admin: Admin = self._clients.Admin(connection)
+        self._closers: list[Callable[[], None]] = [self.admin.close]
+
+    def consumer(self, name: str, group: str | None = None, wait_ms: int = 500) -> Consumer:
+        """`wait_ms` is how long a broker holds a fetch that finds nothing, and so delays a seek."""
+        consumer: Consumer = self._clients.Consumer(self._connection, group, name, wait_ms)
+        self._closers.append(consumer.close)
+        return consumer
+
+    def producer(self, transactional_id: str | None = None) -> Producer:
+        producer: Producer = self._clients.Producer(self._connection, transactional_id)
+        self._closers.append(producer.close)
+        return producer
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Close everything at once. A client whose broker is away is left to finish by itself."""
+        threads = [threading.Thread(target=_quietly, args=[c], daemon=True) for c in self._closers]
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
+
+
+def _quietly(close: Callable[[], None]) -> None:
+    with suppress(Exception):
+        close()

@@ -1,0 +1,47 @@
+"""How to reach a cluster."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+
+
+def listed(value: Any) -> Any:
+    """Let a list be given as one string with commas."""
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+class Connection(BaseModel):
+    """`options` go to every client as they are; `consumer` and `producer` to those alone."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    bootstrap_servers: Annotated[list[str], BeforeValidator(listed)] = Field(
+        ["127.0.0.1:9092"], min_length=1
+    )
+    client: Literal["kafka-python", "librdkafka"] = "kafka-python"
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    sasl_mechanism: str | None = None
+    sasl_username: str | None = None
+    sasl_password: SecretStr | None = None
+    ssl_cafile: str | None = None
+    ssl_certfile: str | None = None
+    ssl_keyfile: str | None = None
+    ssl_password: SecretStr | None = None
+    session_seconds: float = Field(8, ge=1)
+    timeout_seconds: float = Field(20, ge=2)
+    options: dict[str, Any] = Field({}, repr=False)
+    consumer: dict[str, Any] = Field({}, repr=False)
+    producer: dict[str, Any] = Field({}, repr=False)
+
+    @property
+    def address(self) -> str:
+        return ",".join(self.bootstrap_servers)
+
+    def spelt(self, names: dict[str, str]) -> dict[str, Any]:
+        """The settings that have a value, under the names that a client has for them."""
+        values = {theirs: getattr(self, ours) for ours, theirs in names.items()}
+        return {
+            name: value.get_secret_value() if isinstance(value, SecretStr) else value
+            for name, value in values.items()
+            if value is not None
+        }

@@ -1,0 +1,66 @@
+"""What the three librdkafka clients share: their settings, and how they fail."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException
+
+from stream_nb.errors import UserError
+from stream_nb.kafka.connection import Connection
+from stream_nb.kafka.failures import failure
+
+_NAMES = {
+    "address": "bootstrap.servers",
+    "security_protocol": "security.protocol",
+    "sasl_mechanism": "sasl.mechanism",
+    "sasl_username": "sasl.username",
+    "sasl_password": "sasl.password",
+    "ssl_cafile": "ssl.ca.location",
+    "ssl_certfile": "ssl.certificate.location",
+    "ssl_keyfile": "ssl.key.location",
+    "ssl_password": "ssl.key.password",
+}
+
+
+class Client:
+    def __init__(
+        self, kind: Any, connection: Connection, tuning: dict[str, Any], fixed: dict[str, Any]
+    ) -> None:
+        """The user's options override `tuning`; nothing overrides `fixed`."""
+        self._connection, self._timeout = connection, connection.timeout_seconds
+        self._causes: list[str] = []
+        settings = {
+            "client.id": "stream-nb",
+            "reconnect.backoff.max.ms": 1000,
+            "socket.nagle.disable": True,
+            "enable.metrics.push": False,
+            "allow.auto.create.topics": False,
+            **connection.spelt(_NAMES),
+            **connection.options,
+            **tuning,
+        }
+        # Names of environment variables have no dots.
+        settings = {name.replace("_", "."): value for name, value in settings.items()}
+        hooks = {"error_cb": self._note, "logger": logging.getLogger("kafka")}
+        try:
+            self._client = kind(settings | fixed | hooks)
+        except KafkaException as error:
+            problem = error.args[0].str()
+            raise UserError(f"the Kafka client cannot start ({problem}): check [kafka]") from None
+
+    def _note(self, error: KafkaError) -> None:
+        """Calls fail with a time-out; the reason comes this way."""
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._causes[:] = [error.str()]
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaException as error:
+            cause = f"{error.args[0].name()}: {error.args[0].str()}"
+            raise failure(self._connection.address, cause[:300]) from error
+        except TimeoutError:
+            raise failure(self._connection.address, "no answer") from None

@@ -1,0 +1,80 @@
+"""What the three kafka-python clients share: their settings, and how they fail."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from kafka.errors import KafkaConfigurationError, KafkaError, KafkaTimeoutError
+
+from stream_nb.errors import UserError
+from stream_nb.kafka.connection import Connection
+from stream_nb.kafka.failures import failure, within
+from stream_nb.kafka.port import CONNECT_SECONDS
+
+T = TypeVar("T")
+
+_SAME = ("bootstrap_servers", "security_protocol", "sasl_mechanism")
+_NAMES = {
+    **{name: name for name in Connection.model_fields if name in _SAME or name.startswith("ssl")},
+    "sasl_username": "sasl_plain_username",
+    "sasl_password": "sasl_plain_password",
+}
+
+
+class _Cause(logging.Handler):
+    """kafka-python reports a failed first connection as a time-out, and only logs the reason."""
+
+    latest = "no answer"
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.getMessage().startswith(("Bootstrap connection", "Bootstrap attempt")):
+            self.latest = record.getMessage().partition("failed: ")[2].partition(" (backoff")[0]
+
+
+class Client:
+    def __init__(
+        self, kind: Any, connection: Connection, tuning: dict[str, Any], fixed: dict[str, Any]
+    ) -> None:
+        """The user's options override `tuning`; nothing overrides `fixed`."""
+        self._connection = connection
+        settings = {
+            "client_id": "stream-nb",
+            "bootstrap_timeout_ms": CONNECT_SECONDS * 1000,
+            "request_timeout_ms": int(connection.timeout_seconds * 1000),
+            "reconnect_backoff_max_ms": 1000,
+            **connection.spelt(_NAMES),
+            **connection.options,
+        }
+        if isinstance(settings.get("api_version"), list):
+            settings["api_version"] = tuple(settings["api_version"])
+        # Some of the clients would only warn of a key that they do not know, and log its value.
+        if unknown := (settings | tuning).keys() - kind.DEFAULT_CONFIG.keys():
+            raise UserError(f"{kind.__name__} has no option {min(unknown)}: check kafka.options")
+        self._client = self._connect(kind, settings | tuning | fixed)
+
+    def _connect(self, kind: Any, settings: dict[str, Any]) -> Any:
+        cause, log = _Cause(logging.WARNING), logging.getLogger("kafka")
+        log.addHandler(cause)
+        try:
+            return kind(**settings)
+        except (KafkaConfigurationError, ValueError, TypeError, OSError) as error:
+            raise UserError(f"the Kafka client cannot start ({error}): check [kafka]") from None
+        except KafkaError as error:
+            reason = cause.latest if isinstance(error, KafkaTimeoutError) else str(error)
+            raise failure(self._connection.address, f"cannot connect: {reason}") from None
+        finally:
+            log.removeHandler(cause)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (KafkaError, TimeoutError) as error:
+            name = type(error).__name__
+            cause = str(error) if name in str(error) else f"{name} {error}".strip()
+            raise failure(self._connection.address, cause[:300]) from error
+
+    def _bounded(self, call: Callable[[], T]) -> T:
+        with self._translated():
+            return within(self._connection.timeout_seconds, call)

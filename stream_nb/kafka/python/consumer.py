@@ -1,0 +1,129 @@
+"""Reading and group membership, on kafka-python."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+
+from stream_nb.engine.records import Record
+from stream_nb.kafka.connection import Connection
+from stream_nb.kafka.failures import TransportError
+from stream_nb.kafka.port import HEARTBEAT_MS, METADATA_AGE_MS, Offsets, Partition
+from stream_nb.kafka.python.base import Client
+
+_JOIN_SECONDS = 1
+
+
+class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Only takes notes: it runs on the thread that sends the heartbeats."""
+
+    def __init__(self) -> None:
+        self.news: list[Partition] | None = None
+        self.joining = True
+
+    def on_partitions_revoked(self, revoked: Any) -> None:
+        self.joining = True
+
+    def on_partitions_assigned(self, assigned: Any) -> None:
+        self.joining, self.news = False, sorted((tp.topic, tp.partition) for tp in assigned)
+
+    def on_partitions_lost(self, lost: Any) -> None:
+        raise TransportError("thrown out of the group")  # Ends the poll before it joins again.
+
+
+class Consumer(Client):
+    def __init__(
+        self, connection: Connection, group: str | None, client_id: str, wait_ms: int
+    ) -> None:
+        tuning = {
+            "fetch_max_wait_ms": wait_ms,
+            "fetch_max_bytes": 8 << 20,
+            "max_partition_fetch_bytes": 2 << 20,
+            "metadata_max_age_ms": METADATA_AGE_MS,
+            "heartbeat_interval_ms": HEARTBEAT_MS,
+            "session_timeout_ms": int(connection.session_seconds * 1000),
+            "metrics_enabled": False,
+        }
+        fixed = {
+            "group_id": group,
+            "client_id": client_id,
+            "enable_auto_commit": False,
+            "auto_offset_reset": "none",
+            "isolation_level": "read_committed",
+            "allow_auto_create_topics": False,
+            "partition_assignment_strategy": [RangePartitionAssignor],
+        }
+        super().__init__(KafkaConsumer, connection, tuning | connection.consumer, fixed)
+        self._listener: _Listener | None = None
+        self._reading: list[TopicPartition] = []
+        self._timeout_ms = connection.timeout_seconds * 1000
+
+    def subscribe(self, topics: Sequence[str]) -> None:
+        self._listener = _Listener()
+        self._client.subscribe(list(topics), listener=self._listener)
+        with self._translated():
+            for (
+                topic
+            ) in topics:  # A leader would hand out no partitions of a topic it has not seen.
+                self._client.partitions_for_topic(topic)
+
+    def reassigned(self) -> list[Partition] | None:
+        if self._listener is None or self._listener.joining:
+            return None
+        news, self._listener.news = self._listener.news, None
+        return news
+
+    def seek(self, offsets: Offsets) -> None:
+        self._reading = [TopicPartition(*partition) for partition in offsets]
+        if self._listener is None:
+            self._client.assign(self._reading)
+        for partition in self._client.assignment():
+            self._client.seek(partition, offsets.get(partition, 0))
+            self.pause([partition], partition not in offsets)
+
+    def poll(self, seconds: float, limit: int) -> list[Record]:
+        listener = self._listener
+        with self._translated():
+            try:
+                found = self._client.poll(seconds * 1000, limit)
+                # A join that ends between two polls is thrown away, so leave no gap.
+                for _ in range(_JOIN_SECONDS * 10):
+                    if listener and listener.joining:
+                        self._client.poll(100, limit)
+            except (errors.NoOffsetForPartitionError, errors.OffsetOutOfRangeError):
+                if listener is None or listener.news is None:
+                    raise
+                return []  # The caller has yet to seek.
+        return list(chain.from_iterable(found.values()))
+
+    def pause(self, partitions: Collection[Partition], paused: bool) -> None:
+        act = self._client.pause if paused else self._client.resume
+        act(*(TopicPartition(*partition) for partition in partitions))
+
+    def positions(self) -> Offsets:
+        with self._translated():
+            found = {tp: self._client.position(tp, 0) for tp in self._reading}
+        return {(tp.topic, tp.partition): at for tp, at in found.items() if at is not None}
+
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, tuple[int, str]]:
+        with self._translated():
+            found = {
+                partition: self._client.committed(
+                    TopicPartition(*partition), True, self._timeout_ms
+                )
+                for partition in partitions
+            }
+        return {partition: (at.offset, at.metadata or "") for partition, at in found.items() if at}
+
+    def member(self) -> Any:
+        if self._listener is None or self._listener.joining:
+            return None
+        member = self._client.group_metadata()
+        if member.generation_id < 0:  # Brokers would take its offsets without checking.
+            raise TransportError("thrown out of the consumer group")
+        return member
+
+    def close(self) -> None:
+        self._client.close(autocommit=False, timeout_ms=1000)

@@ -1,0 +1,59 @@
+"""What the run loops know, kept where a scrape can read it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from stream_nb.engine.engine import Engine
+
+Role: TypeAlias = Literal["restoring", "learner", "standby", "scorer", "spamd"]
+
+
+class Batch(NamedTuple):
+    """One committed transaction that had input."""
+
+    records: int
+    commit_seconds: float
+    oldest_seconds: float
+    """From the timestamp of its oldest record to the commit."""
+
+
+@dataclass
+class Status:
+    name: str
+    role: Role = "restoring"
+    """Any other role means ready."""
+    engine: "Engine | None" = None
+    """Read it under `lock`: it then holds committed state only."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    stop: threading.Event = field(default_factory=threading.Event)
+    alive_at: float = field(default_factory=time.monotonic)
+    """When the run loop last came round."""
+    restores: int = 0
+    """How often the state has been read from the journal."""
+    current_at: float | None = None
+    """In a follower, the time up to which its replica is known to be complete."""
+    journal_bytes: int = 0
+    """The last snapshot and the entries after it."""
+    lag: dict[str, int] = field(default_factory=dict)
+    """In the learner, for each input topic, the offsets that have yet to reach it."""
+    on_batch: Callable[[Batch], None] = lambda batch: None
+
+    def running(self) -> bool:
+        """Note that the run loop is alive, and say whether it is to go on."""
+        self.alive_at = time.monotonic()
+        return not self.stop.is_set()
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Keep readers from the engine, and withdraw it if the change fails half-way."""
+        with self.lock:
+            try:
+                yield
+            except BaseException:
+                self.engine = None
+                raise

@@ -1,0 +1,94 @@
+"""The demo's figures, worked out from what was sent and what came back from the topics."""
+
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
+
+from stream_nb.engine.records import FORGET, BadRecordError, Message, Payload, Record, parse
+
+WINDOW = 1000
+
+
+class Shown(NamedTuple):
+    """A recent prediction."""
+
+    payload: Payload | None
+    prediction: dict[str, Any]
+    label: Any
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.sent = self.predictions = self.rejected = self.scored = self.right = 0
+        self.recent: deque[bool] = deque(maxlen=WINDOW)
+        self.history: list[float] = []
+        """The recent accuracy after each 250 outcomes."""
+        self.shown: deque[Shown] = deque(maxlen=8)
+        self._unanswered: dict[str, Payload | None] = {}
+        self._labels: dict[str, Any] = {}
+        self._decided: dict[str, Any] = {}
+        self._first: tuple[float, int] | None = None
+        self.rate = 0.0
+
+    @property
+    def outstanding(self) -> int:
+        return self.sent - self.predictions - self.rejected
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.right / self.scored if self.scored else None
+
+    def summary(self) -> dict[str, Any]:
+        names = ("sent", "predictions", "rejected", "scored", "accuracy")
+        return {**{name: getattr(self, name) for name in names}, "per_second": round(self.rate)}
+
+    def note_sent(self, value: bytes | dict[str, Any]) -> None:
+        """Feedback is not counted as sent: nothing comes back for it."""
+        message = _read(value)
+        self.sent += not _is_feedback(message)
+        if message and message.digest:
+            self._unanswered[str(message.id)] = message.payload
+        if message and message.label not in (None, FORGET):
+            self._labels[str(message.id)] = message.label
+            self._score(str(message.id))
+
+    def note_predictions(self, values: list[bytes]) -> None:
+        for prediction in map(orjson.loads, values):
+            name = str(prediction["id"])
+            payload = self._unanswered.pop(name, None)
+            self.shown.append(Shown(payload, prediction, self._labels.get(name)))
+            if not prediction.get("repeat"):
+                self._decided[name] = prediction["label"]
+                self._score(name)
+        self.predictions += len(values)
+        if values and self._first:
+            self.rate = (self.predictions - self._first[1]) / (time.monotonic() - self._first[0])
+        elif values:
+            self._first = time.monotonic(), self.predictions
+
+    def note_dead_letters(self, values: list[bytes]) -> None:
+        for letter in map(orjson.loads, values):
+            self.rejected += not _is_feedback(_read((letter.get("value") or "").encode()))
+
+    def _score(self, name: str) -> None:
+        if name in self._labels and name in self._decided:
+            label, decided = self._labels.pop(name), self._decided.pop(name)
+            if decided is not None:
+                self.scored += 1
+                self.right += decided == label
+                self.recent.append(decided == label)
+                if self.scored % 250 == 0:
+                    self.history.append(sum(self.recent) / len(self.recent))
+
+
+def _read(value: bytes | dict[str, Any]) -> Message | None:
+    with suppress(BadRecordError):
+        return parse(Record("", 0, 0, 0, value))
+    return None
+
+
+def _is_feedback(message: Message | None) -> bool:
+    return message is not None and not message.digest

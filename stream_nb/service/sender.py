@@ -1,0 +1,122 @@
+"""Records from files, written to the events topic.
+
+Feedback goes there too, keyed by its id like its event, so that what is said of an id stays in
+order.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from stream_nb.engine.records import (
+    PAYLOADS,
+    SAFE_RECORD_BYTES,
+    BadRecordError,
+    Label,
+    encode,
+    mail_bytes,
+)
+from stream_nb.errors import UserError
+from stream_nb.kafka.cluster import Cluster
+from stream_nb.service.settings import TopicSettings
+from stream_nb.service.topics import ensure_topics, record_limit
+from stream_nb.sources.reader import Record
+
+_QUEUE_RECORDS = 5000
+_QUEUE_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Relabel:
+    """What `send` was told to do with the labels."""
+
+    label: Label | None = None
+    unlabeled: bool = False
+    forget: bool = False
+
+    def __bool__(self) -> bool:
+        return self != Relabel()
+
+    def __call__(self, event: dict[str, Any]) -> dict[str, Any] | None:
+        if self.forget:
+            return {"id": event.get("id"), "forget": True}
+        kept = {name: value for name, value in event.items() if name not in ("label", "forget")}
+        if self.unlabeled:
+            return kept if kept.keys() & PAYLOADS else None
+        return {**kept, "label": self.label}
+
+
+class Sender:
+    def __init__(self, cluster: Cluster, topics: TopicSettings) -> None:
+        usable = [name for name in (*topics.events, *topics.labels) if name not in topics.raw_mail]
+        if not usable:
+            raise UserError("every input topic is in topics.raw_mail: add one that takes JSON")
+        self.topic = usable[0]
+        ensure_topics(cluster.admin, topics, [self.topic])
+        self._admin, self._topics, self._producer = cluster.admin, topics, cluster.producer()
+        self._keys: list[bytes | None] = []
+        self._values: list[bytes] = []
+        self._queued = 0
+        self.sent = 0
+        """How many records Kafka has acknowledged."""
+        self.too_large: list[int] = []
+        """The places, from 1, of the records that were left out."""
+
+    def send(self, records: Iterable[Record], relabel: Relabel = Relabel()) -> None:
+        """Return once Kafka has them all. If reading fails, those before the failure are sent."""
+        is_relabeling = bool(relabel)
+        try:
+            for place, record in enumerate(records, 1):
+                event = parsed(record)
+                if event is not None and is_relabeling:
+                    record = event = relabel(event)  # type: ignore[assignment]
+                if record is not None:
+                    self._queue(place, record, event)
+        finally:
+            self._flush()
+
+    def _queue(self, place: int, record: Record, event: dict[str, Any] | None) -> None:
+        value = record if isinstance(record, bytes) else encode(record)
+        if len(value) > SAFE_RECORD_BYTES:
+            value = value if event is None else encode(_with_raw_mail(event))
+            if len(value) > self._limit:
+                self.too_large.append(place)
+                return
+        name = event and event.get("id")
+        self._keys.append(str(name).encode()[:1024] if isinstance(name, str | int) else None)
+        self._values.append(value)
+        self._queued += len(value)
+        if len(self._values) >= _QUEUE_RECORDS or self._queued >= _QUEUE_BYTES:
+            self._flush()
+
+    @cached_property
+    def _limit(self) -> int:
+        return record_limit(self._admin, self._topics, self.topic)
+
+    def _flush(self) -> None:
+        keys, values, self._keys, self._values, self._queued = self._keys, self._values, [], [], 0
+        if values:
+            self._producer.send(self.topic, keys, values)
+            self._producer.flush()
+            self.sent += len(values)
+
+
+def parsed(record: Record) -> dict[str, Any] | None:
+    """None for a line that the service will dead-letter."""
+    try:
+        event = orjson.loads(record) if isinstance(record, bytes) else record
+    except orjson.JSONDecodeError:
+        return None
+    return event if isinstance(event, dict) else None
+
+
+def _with_raw_mail(event: dict[str, Any]) -> dict[str, Any]:
+    """Mail as bytes, which `encode` can abridge."""
+    try:
+        mail = mail_bytes(event.get("mail"), event.get("mail_base64"))
+    except BadRecordError:
+        return event
+    return {**{name: it for name, it in event.items() if name != "mail_base64"}, "mail": mail}
