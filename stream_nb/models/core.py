@@ -27,7 +27,7 @@ from stream_nb.models.tally import (
     new_dials,
     normalise,
 )
-from stream_nb.models.vocabulary import resized
+from stream_nb.models.vocabulary import MAX_CELLS, resized
 from stream_nb.state import State
 
 UNSCORED: Floats = np.empty((0, 0))
@@ -58,6 +58,7 @@ class Core(base.Classifier):
     kind: ClassVar[str]
     takes_hashed: ClassVar[bool] = False
     max_classes: ClassVar[int] = MAX_CLASSES
+    _cells_per_class: ClassVar[int] = 1
 
     def __init__(self, alpha: float, prior_alpha: float, half_life: float | None) -> None:
         self.alpha = checks.parameter("alpha", alpha)
@@ -151,6 +152,11 @@ class Core(base.Classifier):
                     self._check(x)
                 except BadExampleError as error:
                     reasons[row] = str(error)
+        # Eviction comes only after a row, so one row alone must not pass the cap on memory.
+        widest = MAX_CELLS // max(len(self._labels) * self._cells_per_class, 1)
+        for row in np.flatnonzero(learning).tolist():
+            if isinstance(x := examples[row], dict) and len(x) > widest:
+                reasons[row] = f"with this many classes an example has at most {widest:,} features"
         return reasons
 
     def run(self, examples: Examples, lessons: Lessons) -> Trace:

@@ -57,6 +57,7 @@ class MixedNB(NaiveBayes):
     """
 
     kind = "mixed"
+    _cells_per_class = FIELDS
 
     def __init__(
         self,

@@ -49,11 +49,10 @@ def count(store: Store, items: Ints, c: int, amount: float) -> None:
     table, owners, sizes = store
     for i in items:
         for j in items:
-            if i and j:
-                table[i, j, c] = moved(table[i, j, c], amount)
-                table[i, owners[j], c] = moved(table[i, owners[j], c], amount)
-                table[owners[i], j, c] = moved(table[owners[i], j, c], amount)
-                table[owners[i], owners[j], c] = moved(table[owners[i], owners[j], c], amount)
+            table[i, j, c] = moved(table[i, j, c], amount)
+            table[i, owners[j], c] = moved(table[i, owners[j], c], amount)
+            table[owners[i], j, c] = moved(table[owners[i], j, c], amount)
+            table[owners[i], owners[j], c] = moved(table[owners[i], owners[j], c], amount)
         seen = int(support(table, i) > 0)
         sizes[owners[i]] += seen - sizes[i]
         sizes[i] = seen

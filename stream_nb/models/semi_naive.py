@@ -8,7 +8,7 @@ import abc
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import astuple
-from itertools import chain, product
+from itertools import chain, compress, product, repeat
 from reprlib import repr as brief
 from typing import Any, Self, TypeAlias
 
@@ -63,7 +63,7 @@ class SemiNaive(NaiveBayes):
 
     @abc.abstractmethod
     def _run(self, starts: Ints, items: Ints, lessons: Lessons, joint: Floats) -> None:
-        """Call the kernel. Item 0 stands for each value that the store does not know."""
+        """Call the kernel. Values that the store does not know have been left out."""
 
     def _recount(self) -> None:
         """Catch up after Python changed the store."""
@@ -86,7 +86,7 @@ class SemiNaive(NaiveBayes):
 
         A number takes all its bins at once, so that the limit does not depend on the binning.
         """
-        known, found = self._pairs.items, dict[Item, None]()
+        known, found = self._pairs.items.rows, dict[Item, None]()
         for item in self._items(x, binned=False):
             if item not in known and item not in expected:
                 variants = ((item[0], value) for value in self._variants(item[1]))
@@ -115,10 +115,21 @@ class SemiNaive(NaiveBayes):
     def _check(self, x: Example) -> None:
         self._reader.sort(x)
 
+    def _all_usable(self, examples: Sequence[Example]) -> bool:
+        """Whether a batch can be read and brings nothing new."""
+        if len(examples) == 1 or self._groups or not self._reader.accepts(examples):
+            return False
+        cells = self._reader.from_dicts(examples)
+        numeric = set(compress(cells.features.names, np.isfinite(cells.features.values).tobytes()))
+        known = self._pairs.items.rows.keys()
+        return numeric <= self._bins.keys() and set(cells.categories.names) <= known
+
     def refusals(self, examples: Sequence[Example], learning: Bools) -> dict[int, str]:
         """Say which rows cannot be used, or would not fit after those before them."""
         reasons: dict[int, str] = {}
         expected: set[Item] = set()
+        if self._all_usable(examples):
+            return reasons
         for row, (x, learn) in enumerate(zip(examples, np.asarray(learning).tolist(), strict=True)):
             try:
                 values = self._reader.sort(x)
@@ -155,18 +166,19 @@ class SemiNaive(NaiveBayes):
         self._hand_over(pending, len(rows), lessons, joint)
 
     def _find(self, x: Sorted) -> list[int]:
-        found: list[int] = self._pairs.items.find(self._items(x)).tolist()
-        return found
+        return list(map(self._pairs.items.rows.get, self._items(x), repeat(0)))
 
     def _hand_over(self, rows: list[list[int]], end: int, lessons: Lessons, joint: Floats) -> None:
         if len(rows) < len(lessons.actions):
             part = slice(end - len(rows), end)
             lessons, joint = some_lessons(lessons, part), joint[part]
+        rows = [row if all(row) else list(filter(None, row)) for row in rows]
         starts = one_row(len(rows[0])) if len(rows) == 1 else starts_of(rows)
         self._run(starts, np.fromiter(chain.from_iterable(rows), np.int64), lessons, joint)
 
     def _admits(self, numbers: Example, weight: float) -> bool:
-        return all(self._bins[name].admits(number, weight) for name, number in numbers.items())
+        bins = map(self._bins.__getitem__, numbers)
+        return all(map(Bins.admits, bins, numbers.values(), repeat(weight)))
 
     def _update_bins(self, numbers: Example, action: int, weight: float) -> None:
         for name, number in numbers.items():
@@ -195,6 +207,7 @@ class SemiNaive(NaiveBayes):
 
     def _effects(self, x: Example) -> tuple[Sequence[str], Floats]:
         """Features act together here, so each one's effect is what is lost by leaving it out."""
+        x = {name: value for name, value in x.items() if (name,) in self._pairs.items}
         others = ({name: x[name] for name in x if name != left_out} for left_out in x)
         _, joint = self._joint_many([x, *others])
         return [self._readable(*feature) for feature in x.items()], joint[0] - joint[1:]

@@ -20,7 +20,6 @@ from stream_nb.models.batches import (
 )
 from stream_nb.models.batches import Rows as Rows
 from stream_nb.models.checks import LARGEST
-from stream_nb.models.counts import MAX_FEATURES as MAX_FEATURES
 from stream_nb.models.counts import Counts
 from stream_nb.models.dicts import PLAIN
 from stream_nb.models.protocol import LEARN, Lessons

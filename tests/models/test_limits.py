@@ -70,6 +70,16 @@ def test_a_flood_of_classes_is_refused_before_anything_is_learned():
     assert not model.classes
 
 
+def test_one_example_too_wide_for_the_classes_is_refused():
+    model = GaussianNB()
+    for label in range(1000):
+        model.add_class(label)
+    rows = [dict.fromkeys(range(3000), 1.0)] * 2
+    assert model.refusals(rows, np.array([False, True])) == {
+        1: "with this many classes an example has at most 2,396 features"
+    }
+
+
 def test_pairwise_counts_refuse_what_would_pass_their_limit():
     model = AODE(max_values=12)
     rows = [{"n": 0.5}, {"id": "a"}, {"id": "b"}, {"id": "c"}, {"id": "d"}, {"id": "a", "n": 3}]
