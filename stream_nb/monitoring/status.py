@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,18 @@ class Batch(NamedTuple):
     commit_seconds: float
     oldest_seconds: float
     """From the timestamp of its oldest record to the commit."""
+
+
+@dataclass
+class SpamdCounts:
+    requests: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By command and outcome. They become metric labels, so neither may be a client's text."""
+    connections: int = 0
+    backlog_bytes: int = 0
+    """What has been answered and waits to be published."""
+    unpublished: int = 0
+    """How many records were answered and then dropped instead of published."""
+    on_request: Callable[[float], None] = lambda seconds: None
 
 
 @dataclass
@@ -42,6 +55,7 @@ class Status:
     lag: dict[str, int] = field(default_factory=dict)
     """In the learner, for each input topic, the offsets that have yet to reach it."""
     on_batch: Callable[[Batch], None] = lambda batch: None
+    spamd: SpamdCounts = field(default_factory=SpamdCounts)
 
     def running(self) -> bool:
         """Note that the run loop is alive, and say whether it is to go on."""
