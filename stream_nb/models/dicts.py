@@ -48,13 +48,9 @@ def _next_item(x: int, position: int, cursor: Ints) -> tuple[int, int, int]:
 
 @inline
 def _read_values(x: int, least: float, values: Floats, cursor: Ints) -> bool:
-    position, value = 0, -1
+    position = 0
     for k in range(len(values)):
-        previous = value
         position, _, value = _next_item(x, position, cursor)
-        if value == previous:  # Most counts are the one object 1.
-            values[k] = values[k - 1]
-            continue
         values[k] = _as_float(value) if value else np.nan
         if not least <= values[k] <= LARGEST or (values[k] == -1 and _error()):
             return False
