@@ -10,7 +10,7 @@ from stream_nb.features.characters import BLANK, append, fold
 from stream_nb.jit import inline, kernel
 
 _OPEN, _CLOSE, _SLASH, _AMPERSAND, _BANG, _DASH, _HASH, _SEMICOLON, _EQUALS = b"<>/&!-#;="
-_QUOTE, _APOSTROPHE, _QUESTION = b"\"'?"
+_QUOTE, _APOSTROPHE, _QUESTION, _DOT, _SPACE = b"\"'?. "
 
 
 def name_key(name: str) -> int:
@@ -19,14 +19,11 @@ def name_key(name: str) -> int:
 
 
 # Any other tag, an invented one included, can stand inside a word without breaking it.
-_BREAKING = np.array(
-    [
-        name_key(name)
-        for name in "p br td tr div li th h1 h2 h3 h4 h5 h6 hr table ul ol dd dt pre center "
-        "blockquote body title option form img section article header footer".split()
-    ]
-)
-_STYLE, _SCRIPT = name_key("style"), name_key("script")
+_BLOCK_TAGS = """p br td tr div li th h1 h2 h3 h4 h5 h6 hr table ul ol dd dt pre center blockquote
+body title option form img section article header footer"""
+_BREAKING = np.array([*map(name_key, _BLOCK_TAGS.split())])
+_STYLE, _SCRIPT, _SPAN, _IMAGE = map(name_key, ("style", "script", "span", "img"))
+_DISPLAY_NONE, _SIZE_ZERO = name_key("lay:none"), name_key("t-size:0")
 
 
 @cache
@@ -41,6 +38,7 @@ def read_html(
     data: Ints, at: int, end: int, table: Ints, entities: Ints, glyphs: Ints, seen: int, markup: int
 ) -> tuple[int, int]:
     """Append visible text to `glyphs` at `seen` and tags at `markup`. Return where each ends."""
+    may_hide = True
     while at < end:
         start = at
         while at < end and data[at] != _OPEN and data[at] != _AMPERSAND:
@@ -56,12 +54,16 @@ def read_html(
             closing = data[at + 1] == _SLASH
             name = read_key(data, at + 1 + closing, end)
             at = _after_tag(data, at, end)
+            if may_hide and name != _IMAGE and _hides(data, start, at, name):
+                # Once an element is never closed, none is trusted to hide: each search costs.
+                stop = _closing_tag(data, at, end, name)
+                may_hide = stop < end
+                at = stop if may_hide else at
             if _breaks_words(name):
                 seen = append(glyphs, seen, BLANK)
             if not closing:
                 markup = fold(data, start, at, table, glyphs, markup)
-                if name in (_STYLE, _SCRIPT):
-                    at = _closing_tag(data, at, end, name)
+                at = _closing_tag(data, at, end, name) if name in (_STYLE, _SCRIPT) else at
         else:
             seen = append(glyphs, seen, table[_OPEN])
             at += 1
@@ -124,10 +126,29 @@ def _after_comment(data: Ints, at: int, end: int) -> int:
 
 
 @kernel
+def _hides(data: Ints, start: int, end: int, name: int) -> bool:
+    """Whether a tag's style hides its content. Outside spans, a size of 0 is only for layout."""
+    last_eight = 0
+    for at in range(start, end - 1):
+        if data[at] != _SPACE:
+            last_eight = last_eight << 8 | data[at] | 32
+            is_tiny = last_eight == _SIZE_ZERO and name == _SPAN and data[at + 1] != _DOT
+            if is_tiny or last_eight == _DISPLAY_NONE:
+                return True
+    return False
+
+
+@kernel
 def _closing_tag(data: Ints, at: int, end: int, name: int) -> int:
+    """Where the element that is open at a place is closed."""
+    depth = 1
     while at + 1 < end:
-        if data[at] == _OPEN and data[at + 1] == _SLASH and read_key(data, at + 2, end) == name:
-            return at
+        if data[at] == _OPEN:
+            closing = data[at + 1] == _SLASH
+            if read_key(data, at + 1 + closing, end) == name:
+                depth += -1 if closing else name not in (_STYLE, _SCRIPT)
+                if depth == 0:
+                    return at
         at += 1
     return end
 

@@ -9,6 +9,7 @@ This module is on the path of commands that must start fast: it imports neither 
 
 import hashlib
 import re
+from itertools import accumulate
 
 MAX_MESSAGE_BYTES = 600_000
 _MAX_HEADER_BYTES = 64_000
@@ -17,12 +18,19 @@ _MAX_FIELD_BYTES = 4_000
 _MAX_FIELDS = 10_000
 _MAX_PIECES = 100
 
-_FIELD_START = re.compile(rb"[!-9;-~]{1,78}[ \t]?:")
+_NAME = rb"[!-9;-~]{1,78}+[ \t]?:"
+FIELD_VALUE = rb".*+(?:\n[ \t].*+)*+"
+SUBJECT_TAG = rb"[ \t]*+(?:\*++ ?spam ?\*+|\[spam\]|\{spam\??\})"
+"""The mark that some filters put before the subject."""
+
+_FIELD_START = re.compile(_NAME)
 _FIELD_END = re.compile(rb"\n(?![ \t])")
-_QUOTED_FROM = re.compile(rb"\n>+From ")
+_HEADER_END = re.compile(rb"\n(?![ \t]|%b|>From )" % _NAME)
+_ANY_QUOTED_FROM, _QUOTED_FROM = re.compile(rb">From "), re.compile(rb"\n>++From ")
 # Servers and clients add fields of every kind, so only those that the author wrote are counted.
-_AUTHORS_FIELD = re.compile(rb"\n(?:from|to|date|subject|message-id):.*(?:\n[ \t].*)*")
-_SUBJECT_TAG = re.compile(rb"(?<=\nsubject:)[ \t]*(?:\*+ ?spam ?\*+|\[spam\]|\{spam\??\})", re.I)
+_AUTHORS_FIELD = re.compile(
+    rb"\n(from|to|date|subject|message-id):(?:%b)?(%b)" % (SUBJECT_TAG, FIELD_VALUE), re.I
+)
 
 
 def identity(raw: bytes) -> str:
@@ -34,9 +42,9 @@ def identity(raw: bytes) -> str:
     True
     """
     header, body = normal_form(raw)
-    fields = b"\0".join(sorted(_AUTHORS_FIELD.findall(without_subject_tag(header).lower())))
-    digest = hashlib.sha256(fields.translate(None, b" \t\n") + b"\n")
-    digest.update(body)
+    fields = sorted(b":".join(field).lower() for field in _AUTHORS_FIELD.findall(header))
+    digest = hashlib.sha256(b"\0".join(fields).translate(None, b" \t\n") + b"\n")
+    digest.update(body if fields or body else header)
     return digest.hexdigest()[:32]
 
 
@@ -60,7 +68,7 @@ def normal_form(raw: bytes) -> tuple[bytes, bytes]:
     if raw.startswith((b"From ", b">From ")) and not _FIELD_START.match(raw):
         raw = raw.partition(b"\n")[2]
     header, body = split(raw)
-    if b">From " in body:
+    if b">" in body and _ANY_QUOTED_FROM.search(body):
         body = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:]
     body = body.rstrip()
     return (
@@ -70,28 +78,28 @@ def normal_form(raw: bytes) -> tuple[bytes, bytes]:
 
 
 def split(entity: bytes) -> tuple[bytes, bytes]:
-    """Part the header from the body. Each field of the header comes after a line feed."""
+    """Part the header from the body. Each field of the header comes after a line feed.
+
+    As in mail servers, the header ends at the first line that is no field, blank or not.
+    """
     if not _FIELD_START.match(entity):
         return b"", entity.removeprefix(b"\n")
-    header, _, body = entity.partition(b"\n\n")
-    return b"\n" + header.rstrip(), body
-
-
-def without_subject_tag(header: bytes) -> bytes:
-    """Remove the mark that some filters put before the subject."""
-    return _SUBJECT_TAG.sub(b"", header) if b"SPAM" in header or b"Spam" in header else header
+    found = _HEADER_END.search(entity)
+    end = found.start() if found else len(entity)
+    return b"\n" + entity[:end].rstrip(), entity[end + 1 + entity.startswith(b"\n\n", end) :]
 
 
 def _shorten_header(header: bytes) -> bytes:
-    fields = [b"\n" + field[:_MAX_FIELD_BYTES] for field in _FIELD_END.split(header, _MAX_FIELDS)]
+    fields = _FIELD_END.split(header, _MAX_FIELDS + 1)[1 : _MAX_FIELDS + 1]
+    fields = [b"\n" + field[:_MAX_FIELD_BYTES].rstrip() for field in fields if field[:1] != b">"]
     # A flood of other fields must not push out those that identify and describe the body.
-    fields = sorted(fields[1:], key=lambda field: not _is_essential(field.lower()))
-    header = b"".join(field.rstrip() for field in fields)[:_MAX_HEADER_BYTES]
-    return header.rstrip()
+    fields.sort(key=lambda field: not _is_essential(field))
+    ends = accumulate(map(len, fields))
+    return b"".join(field for field in fields if next(ends) <= _MAX_HEADER_BYTES)
 
 
 def _is_essential(field: bytes) -> bool:
-    return field.startswith(b"\ncontent-") or _AUTHORS_FIELD.match(field) is not None
+    return field[:9].lower() == b"\ncontent-" or _AUTHORS_FIELD.match(field) is not None
 
 
 def _shorten_body(body: bytes) -> bytes:

@@ -45,6 +45,7 @@ _LINE_FEED, _COLON, _SPACE, _TAB = b"\n: \t"
 _SUBJECT = name_key("subject")
 _MARKUP_SALT, _FIELD_SALT = 1, 2
 _IDS_PER_BYTE, _GLYPHS_PER_BYTE = 8, 4
+_LONGEST_NAME = 80
 _NO_NOTES = np.empty((0, 4), np.int64)
 
 Source: TypeAlias = tuple[Ints, Ints, Ints]
@@ -93,7 +94,7 @@ def _name(
 ) -> str:
     if form == LENGTH:
         return f"length:{math.ceil(2 ** (int(2 * math.log2(end - start)) / 2))}+"
-    text = spell(glyphs[start:end])
+    text = spell(glyphs[start:end][:_LONGEST_NAME])
     if form == FIELD:
         return prefixes.setdefault(salt, f"{text.lower()}:")
     if form == HOST:

@@ -137,9 +137,12 @@ def _host(glyphs: Ints, at: int, end: int) -> tuple[int, int, int]:
 
 @kernel
 def keep_distinct(ids: Ints, start: int, end: int, seen: Ints) -> int:
-    """Drop the repeats from `ids[start:end]`, and return the new end. `seen` is scratch space."""
+    """Drop the repeats from `ids[start:end]`, and return the new end.
+
+    `seen` is scratch space, of 16 places and 8 more for each id.
+    """
     size = 16
-    while size < 4 * (end - start) and size < len(seen):
+    while size < 4 * (end - start):
         size *= 2
     for slot in range(size):
         seen[slot] = 0

@@ -23,8 +23,9 @@ unlikely. In row 0, the last two are sums over the classes."""
 _FIRST_SLOPE, _SLOPE_PRIOR, _SLOPE_REACH = 2.5, 50.0, 1.5
 _INTERCEPT_PRIOR, _INTERCEPT_REACH = 24.0, 1.5
 _FORGETTING, _SHARE_RATE = 1 / 1000, 1 / 400
-_UNLIKELY, _LEAST_NOISE, _MOST_NOISE, _LEAST_BELIEF = 0.05, 0.01, 0.1, 0.12
-_DOUBT_PER_NAT, _MOST_DOUBT, _LEAST_KEPT = 1.5, 1.75, 0.2
+_RETURN = 0.25
+_UNLIKELY, _LEAST_NOISE, _MOST_DISSENT, _LEAST_BELIEF = 0.05, 0.01, 0.14, 0.12
+_DOUBT_PER_NAT, _MOST_DOUBT, _LEAST_KEPT = 2.0, 1.75, 0.15
 
 
 def new_calibration() -> Floats:
@@ -41,8 +42,8 @@ def slope(calibration: Floats) -> float:
 @inline
 def rivals_share(calibration: Floats, c: int) -> float:
     """The share of the recent labels that were not of class c. It starts at a half."""
-    total, start = max(calibration[0, SHARE], 0.0), 2 * _SHARE_RATE
-    rivals = total - calibration[c + 1, SHARE]
+    total = min(max(calibration[0, SHARE], 0.0), 1.0)
+    rivals, start = total - calibration[c + 1, SHARE], 2 * _SHARE_RATE * (1 - total)
     return float(min(max((rivals + start) / (total + 2 * start), 0.0), 1.0))
 
 
@@ -75,21 +76,29 @@ def write_joint(tally: Floats, logits: Floats, joint: Floats, i: int) -> None:
 def adjust(
     calibration: Floats, scores: Floats, logits: Floats, target: int, weight: float
 ) -> float:
-    """Learn from a label, and return how far it is to be believed. Overwrites the logits.
-
-    A label that the model finds most unlikely is believed less, the more such labels there are.
-    """
-    rivals, noise = rivals_share(calibration, target), 2 * calibration[0, DISSENT]
-    noise = min(max(noise, 0.0), _MOST_NOISE)
+    """Learn from a label, and return how far it is to be believed. Overwrites the logits."""
+    rivals, noise = rivals_share(calibration, target), _noise(calibration)
     if logits[target] == -math.inf:
         _count_label(calibration, target, False)
         return 1.0
-    odds = softmax(logits) * logits[target]  # Against the likeliest class.
+    # Against the likeliest class. A wrong label could have fallen on any of the others.
+    odds = softmax(logits) * logits[target] * max(len(logits) - 1, 1)
     _count_label(calibration, target, odds < _UNLIKELY)
     # Labels that are nearly all of one class say how users report, and nothing of the scores.
     weight = min(weight, 1.0) * min(20 * rivals, 1.0)
     _descend(calibration, scores, logits, target, weight, odds / (odds + _LEAST_NOISE))
-    return max(odds * (1 + noise) / (odds + noise), _LEAST_BELIEF) if noise > 0 else 1.0
+    return max(odds / (odds + noise), _LEAST_BELIEF) if odds < 1 and noise > 0 else 1.0
+
+
+@lean
+def _noise(calibration: Floats) -> float:
+    """The odds below which a label is more likely to be wrong than the model is.
+
+    A few most unlikely labels are taken for slips. When there are many, it is the model that is
+    behind; and with more than two classes there always are.
+    """
+    dissent = calibration[0, DISSENT] if len(calibration) <= 3 else 0.0
+    return float(2 * max(min(dissent, _MOST_DISSENT - dissent), 0.0))
 
 
 @lean
@@ -134,8 +143,8 @@ def _descend(
 def _step(
     row: Floats, gradient: float, curvature: float, weight: float, prior: float, reach: float
 ) -> None:
-    """One Newton step. What is forgotten of the labels gives way to the starting value."""
+    """One Newton step. Part of what is forgotten gives way to the starting value."""
     forgotten = _FORGETTING * weight
     row[CURVATURE] = max(row[CURVATURE], 0.0) * (1 - forgotten) + weight * curvature
-    step = (weight * gradient - forgotten * prior * row[SHIFT]) / (row[CURVATURE] + prior)
+    step = (weight * gradient - forgotten * _RETURN * prior * row[SHIFT]) / (row[CURVATURE] + prior)
     row[SHIFT] = min(max(row[SHIFT] + step, -reach), reach)

@@ -16,7 +16,7 @@ from stream_nb.models.words import Rows
 SCORE_SCALE, SCORE_POWER = 1.0, 0.6
 _COUNT_SCALE, _COUNT_POWER = 15.0, 0.4
 _LEAST_ERROR = 0.04
-_HEADROOM = 0.25
+_HEADROOM = 0.15
 _BLOCK, _LOOK_AHEAD = 32, 48
 
 

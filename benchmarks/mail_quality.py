@@ -1,0 +1,162 @@
+"""How well mail is filtered: test, then train, from an empty model, in the order of each index.
+
+With --peers, river, Vowpal Wabbit and bogofilter are run too, which takes a quarter of an hour:
+bogofilter needs a process for each verdict and each lesson.
+"""
+
+import argparse
+import random
+import re
+import statistics
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.harness import figure, table
+from benchmarks.mail_peers import (
+    CORPORA,
+    Filter,
+    StreamNB,
+    Verdict,
+    corpus,
+    installed_peers,
+    mail_text,
+)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Messages, what they are, and what the filter is told of them (None for nothing)."""
+
+    mails: list[bytes]
+    spam: list[bool]
+    told: list[bool | None]
+    delay: int = 0
+    needs_label: Callable[[Verdict, bool], bool] | None = None
+
+    def pick(self, places: list[int]) -> "Stream":
+        return Stream(
+            *([column[i] for i in places] for column in (self.mails, self.spam, self.told))
+        )
+
+
+class Outcome(NamedTuple):
+    """In per cent: pairs ranked the wrong way, ham lost, and spam missed after a warm-up."""
+
+    one_minus_roca: float
+    lost: float
+    missed: float
+
+
+def is_wrong(verdict: Verdict, spam: bool) -> bool:
+    return verdict.spam != spam
+
+
+def is_wrong_or_unsure(verdict: Verdict, spam: bool) -> bool:
+    return verdict.spam != spam or verdict.unsure
+
+
+def tenth_of_labels(stream: Stream, chance: random.Random) -> Stream:
+    return replace(stream, told=[y if chance.random() < 0.1 else None for y in stream.spam])
+
+
+def wrong_labels(stream: Stream, chance: random.Random) -> Stream:
+    return replace(stream, told=[y != (chance.random() < 0.05) for y in stream.spam])
+
+
+def padded(stream: Stream, chance: random.Random) -> Stream:
+    """Each spam ends with 200 of the 2,000 words that lean most to ham."""
+    seen: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
+    for mail, spam in zip(stream.mails, stream.spam, strict=True):
+        seen[spam].update(set(re.findall("[a-z]{3,12}", mail_text(mail).lower())))
+    hammy = sorted(sorted(seen[False]), key=lambda w: -seen[False][w] / (seen[True][w] + 5))[:2000]
+    mails = [
+        mail + b"\n" + " ".join(chance.sample(hammy, 200)).encode() + b"\n" if spam else mail
+        for mail, spam in zip(stream.mails, stream.spam, strict=True)
+    ]
+    return replace(stream, mails=mails)
+
+
+def mostly_spam(stream: Stream, chance: random.Random) -> Stream:
+    hams = [i for i, spam in enumerate(stream.spam) if not spam]
+    kept = set(chance.sample(hams, sum(stream.spam) // 3))
+    return stream.pick([i for i, spam in enumerate(stream.spam) if spam or i in kept])
+
+
+def only_spam_reported(stream: Stream, chance: random.Random) -> Stream:
+    """A shuffled stream that starts with 100 labels of each class. After those, ham has none."""
+    order = chance.sample(range(len(stream.spam)), len(stream.spam))
+    start = {i for y in (False, True) for i in [i for i in order if stream.spam[i] == y][:100]}
+    stream = stream.pick(
+        [*chance.sample(sorted(start), 200), *(i for i in order if i not in start)]
+    )
+    return replace(stream, told=[y if y or i < 200 else None for i, y in enumerate(stream.spam)])
+
+
+Scenario = Callable[[Stream, random.Random], Stream]
+OURS, PLAIN = "stream-nb", "every label at once"
+HANDICAPS: dict[str, Scenario] = {
+    "labels 1,000 messages late": lambda stream, _: replace(stream, delay=1000),
+    "10% of labels": tenth_of_labels,
+    "mistakes only": lambda stream, _: replace(stream, needs_label=is_wrong),
+    "mistakes and unsure only": lambda stream, _: replace(stream, needs_label=is_wrong_or_unsure),
+    "5% wrong labels": wrong_labels,
+    "spam padded with 200 hammy words": padded,
+}
+SKEWS: dict[str, Scenario] = {"75% spam": mostly_spam, "only spam reported": only_spam_reported}
+
+
+def play(spam_filter: Filter, stream: Stream) -> Outcome:
+    """Judge each message, then give the filter whichever label is due."""
+    verdicts, waiting, learned = [], deque(), Counter()
+    for raw, told in zip(stream.mails, stream.told, strict=True):
+        mail = spam_filter.prepare(raw)
+        verdicts.append(verdict := spam_filter.judge(mail))
+        # A filter that has seen no ham rejects none, so the first labels are always given.
+        if stream.needs_label and learned[told] >= 20 and not stream.needs_label(verdict, told):
+            told = None
+        waiting.append((mail, told))
+        if len(waiting) > stream.delay:
+            mail, told = waiting.popleft()
+            if told is not None:
+                spam_filter.learn(mail, told)
+                learned[told] += 1
+    scores, called, _ = map(np.array, zip(*verdicts, strict=True))
+    return measure(scores, called, np.array(stream.spam))
+
+
+def measure(scores: np.ndarray, called_spam: np.ndarray, spam: np.ndarray) -> Outcome:
+    hams = np.sort(scores[~spam])
+    beaten = sum(np.searchsorted(hams, scores[spam], side) for side in ("left", "right")) / 2
+    warm = np.minimum(spam.cumsum() - spam, (~spam).cumsum()) >= 20
+    rates = 1 - beaten.mean() / len(hams), called_spam[~spam].mean()
+    return Outcome(*(100 * rate for rate in (*rates, 1 - called_spam[spam & warm].mean())))
+
+
+def takes_part(name: str, title: str) -> bool:
+    return name == OURS or title == PLAIN or (name == "bogofilter" and title in HANDICAPS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=CORPORA, help="folders that hold an index")
+    parser.add_argument("--peers", action="store_true", help="run the peers too")
+    options = parser.parse_args()
+    filters = {OURS: StreamNB} | (installed_peers() if options.peers else {})
+    streams = [Stream(mails, spam, spam) for mails, spam in map(corpus, options.corpora)]
+    rankings, decisions = [], []
+    for title, scenario in ({PLAIN: lambda stream, _: stream} | HANDICAPS | SKEWS).items():
+        played = [scenario(stream, random.Random(0)) for stream in streams]
+        for name in (name for name in filters if takes_part(name, title)):
+            wrong, *errors = zip(*(play(filters[name](), stream) for stream in played), strict=True)
+            rankings.append((title, name, *map(figure, [*wrong, statistics.geometric_mean(wrong)])))
+            decisions.append((title, name, *map("{:.2f} / {:.1f}".format, *errors)))
+    table("1-ROCA%", ("", "", *options.corpora, "geometric mean"), rankings)
+    table("Ham lost / spam missed, %", ("", "", *options.corpora), decisions)
+
+
+if __name__ == "__main__":
+    main()

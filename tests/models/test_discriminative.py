@@ -1,0 +1,183 @@
+import math
+import random
+
+import numpy as np
+import pytest
+from river import checks
+
+from stream_nb import DiscriminativeNB, MultinomialNB, TextFeatures, state
+from stream_nb.errors import BadExampleError
+from stream_nb.examples import HashedRows
+from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN
+from tests.support.models import assert_agree, lessons, stored, stream, taught
+
+FEATURES = TextFeatures(pairs=False, grams=False)
+
+
+def texts(size, seed=0, classes=2):
+    """Texts whose words are mostly common to all classes, and otherwise lean to their own."""
+    chance = random.Random(seed)
+
+    def word(c):
+        topic = c if chance.random() < 0.8 else chance.randrange(classes)
+        common = chance.random() < 0.7
+        return f"{'c' if common else topic}w{int(chance.paretovariate(0.3)) % 3000}"
+
+    labels = [chance.randrange(classes) for _ in range(size)]
+    return [(" ".join(word(c) for _ in range(60)), c) for c in labels]
+
+
+def tokens(pairs):
+    return [(FEATURES.transform_one(text), y) for text, y in pairs]
+
+
+def with_classes(*labels, **params):
+    model = DiscriminativeNB(**params)
+    for label in labels:
+        model.add_class(label)
+    return model
+
+
+def test_it_passes_rivers_checks():
+    checks.check_estimator(DiscriminativeNB())
+
+
+def test_the_first_two_examples_give_the_documented_score():
+    model = taught(DiscriminativeNB(half_life=None), [({"a": 1}, "x"), ({"b": 1}, "y")])
+    count = 0.5 * 15 * 2**-0.4
+    score = 2**-0.6 * math.log(1 + count / 0.3)
+    assert model.joint_log_likelihood({"a": 1}) == pytest.approx({"x": 2.5 * score, "y": 0})
+
+
+def test_an_example_that_was_already_clear_is_not_counted():
+    pairs = texts(30) * 20
+    rows = FEATURES.transform_batch([text for text, _ in pairs])
+    model = with_classes(0, 1)
+    counted = model.run(rows, lessons([LEARN] * 600, [y for _, y in pairs])).counted
+    assert counted[0] == 0.5
+    assert counted[:30].all()
+    assert not counted[-30:].any()
+    assert model.examples.sum() == 600
+
+
+@pytest.mark.parametrize("classes", [2, 7])
+def test_it_learns_any_number_of_classes(classes):
+    pairs = tokens(texts(700, classes=classes))
+    model = taught(DiscriminativeNB(), pairs[:500])
+    assert np.mean([model.predict_one(x) == y for x, y in pairs[500:]]) > 0.95
+
+
+def test_repeating_a_feature_does_not_make_it_falsely_certain():
+    chance = random.Random(0)
+    copies = [{f"{side}{i}": 1 for i in range(30)} for side in "ab"]
+    sides = [chance.randrange(2) for _ in range(2000)]
+    pairs = [(copies[side], side ^ (chance.random() < 0.25)) for side in sides]
+    assert taught(MultinomialNB(), pairs).predict_proba_one(copies[1])[1] > 0.999
+    assert 0.6 < taught(DiscriminativeNB(), pairs).predict_proba_one(copies[1])[1] < 0.9
+
+
+def test_a_site_that_reports_only_spam_does_not_reject_its_ham():
+    pairs = tokens(texts(6000))
+    model = taught(DiscriminativeNB(), pairs[:60])
+    taught(model, [(x, y) for x, y in pairs[60:5500] if y == 1])
+    rejected = [
+        [model.predict_proba_one(x)[1] > 0.9 for x, y in pairs[5500:] if y == c] for c in (0, 1)
+    ]
+    assert np.mean(rejected[0]) < 0.01
+    assert np.mean(rejected[1]) > 0.5
+
+
+def test_a_correction_changes_the_verdict():
+    pairs = tokens(texts(500))
+    model = taught(DiscriminativeNB(), pairs)
+    newsletter = FEATURES.transform_one(texts(1, seed=5)[0][0] + " choir notes for all members")
+    verdict = model.predict_one(newsletter)
+    taught(model, [(newsletter, 1 - verdict)] * 2)
+    assert model.predict_one(newsletter) != verdict
+
+
+def test_old_evidence_fades_so_that_a_long_history_does_not_freeze_it():
+    chance = random.Random(0)
+    noise = [({"a": 1}, chance.randrange(2)) for _ in range(3000)]
+    fading, frozen = (
+        taught(DiscriminativeNB(half_life=half_life), noise + [({"a": 1}, 1), ({"b": 1}, 0)] * 100)
+        for half_life in (20, None)
+    )
+    assert fading.predict_proba_one({"a": 1})[1] > 0.95 > frozen.predict_proba_one({"a": 1})[1]
+
+
+@pytest.mark.parametrize("half_life", [100_000, 1])
+def test_a_batch_equals_its_rows_one_by_one(half_life):
+    pairs = stream("multinomial", 400)
+    batch = DiscriminativeNB(half_life=half_life)
+    batch.learn_many([x for x, _ in pairs], [y for _, y in pairs])
+    assert stored(batch) == stored(taught(DiscriminativeNB(half_life=half_life), pairs))
+
+
+def test_replay_reaches_the_very_state_of_run():
+    chance, pairs = random.Random(0), texts(300, classes=3)
+    ran, replayed = with_classes(0, 1, 2), with_classes(0, 1, 2)
+    for start in range(0, 300, 100):
+        given, targets = zip(*pairs[start : start + 100], strict=True)
+        actions = np.array(chance.choices([LEARN, PREDICT, UNLEARN], [8, 2, 1], k=100))
+        weights = np.where(actions == UNLEARN, 0.1, 1)
+        trace = ran.run(FEATURES.transform_batch(given), lessons(actions, targets, weights))
+        kept = np.flatnonzero(actions)
+        rows = FEATURES.transform_batch([given[i] if trace.counted[i] else "" for i in kept])
+        lesson = lessons(actions[kept], np.array(targets)[kept], trace.counted[kept])
+        replayed.replay(rows, lesson, ran.tuning())
+        assert stored(replayed) == stored(ran)
+
+
+@pytest.mark.parametrize(
+    "pairs", [stream("multinomial", 80), tokens(texts(80))], ids=["dicts", "text"]
+)
+def test_unlearning_restores_the_predictions(pairs):
+    model, untouched = taught(DiscriminativeNB(), pairs), taught(DiscriminativeNB(), pairs[:70])
+    model = DiscriminativeNB.from_state(state.decode(stored(model)))
+    for x, y in pairs[70:]:
+        model.unlearn_one(x, y)
+    assert_agree(model, untouched, [x for x, _ in pairs])
+    assert model.examples.tolist() == untouched.examples.tolist()
+
+
+@pytest.mark.parametrize(("x", "y"), [({"a": 1}, "y"), ({"c": 1}, "x"), ({"a": 1}, "z")])
+def test_what_was_not_learned_cannot_be_unlearned(x, y):
+    model = taught(DiscriminativeNB(), [({"a": 1}, "x"), ({"b": 1}, "y")])
+    before = stored(model)
+    with pytest.raises(BadExampleError, match="not among those lately learned"):
+        model.unlearn_one(x, y)
+    assert stored(model) == before
+
+
+def test_a_restored_model_goes_on_as_the_original_does():
+    pairs = stream("multinomial", 200)
+    model = taught(DiscriminativeNB(), pairs[:100])
+    restored = DiscriminativeNB.from_state(state.decode(stored(model)))
+    assert stored(taught(restored, pairs[100:])) == stored(taught(model, pairs[100:]))
+
+
+def test_a_merged_model_knows_what_each_did():
+    one = taught(DiscriminativeNB(), [({"a": 1}, "x"), ({"b": 1}, "y")])
+    other = taught(DiscriminativeNB(), [({"c": 1}, "z"), ({"d": 1}, "x")])
+    assert_agree(DiscriminativeNB().merge(other), other, [{"c": 1}, {"d": 2}])
+    assert [one.merge(other).predict_one({name: 1}) for name in "abcd"] == [*"xyzx"]
+
+
+def test_the_pulls_add_up_to_the_log_odds():
+    pairs = [("cheap watches", "spam"), ("choir practice", "ham")]
+    model, x = (
+        taught(DiscriminativeNB(), tokens(pairs)),
+        FEATURES.transform_one("cheap choir watches"),
+    )
+    pulls, joint = dict(model.explain_one(x)), model.joint_log_likelihood(x)
+    assert pulls["cheap"] > 0 > pulls["choir"]
+    assert sum(pulls.values()) == pytest.approx(joint["spam"] - joint["ham"])
+
+
+def test_huge_weights_and_empty_rows_give_probabilities():
+    x, y = FEATURES.transform_one(texts(1)[0][0]), FEATURES.transform_one("other")
+    model = taught(DiscriminativeNB(), [(x, 0), (y, 1)], w=1e50)
+    assert model.predict_proba_one(x)[0] == pytest.approx(1)
+    empty = HashedRows(np.zeros(2, np.int64), np.zeros(0, np.uint32))
+    assert model.predict_proba_many(empty)[0] == pytest.approx([0.5, 0.5])
