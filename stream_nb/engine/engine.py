@@ -7,7 +7,7 @@ Invariants:
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from stream_nb.engine.policy import Policy
 from stream_nb.engine.predictions import Predictions
 from stream_nb.engine.recent import Recent
 from stream_nb.engine.records import Message, Payload, Reason, Record
+from stream_nb.engine.rounds import Round
 from stream_nb.engine.waiting import Waiting
 from stream_nb.evaluation.measures import Measures
 from stream_nb.state import State, numbered
@@ -142,19 +143,20 @@ class Engine:
         self, messages: Sequence[Message], gate: LabelGate, now: float, result: Result
     ) -> State:
         ledger, counts = self.books.ledger, self.books.counts
-        upcoming = ledger.next
-        found, new, arrivals = ledger.enter(messages, now)
-        serials, payloads = found.tolist(), [event.payload for event in new]
-        self._recent.add(upcoming, payloads)
+        upcoming, classes = ledger.next, self.player.decider.classes
+        serials, new, arrivals = ledger.enter(messages, now)
+        self._recent.add(upcoming, [event.payload for event in new])
         self._count(messages, new)
-        if self.waiting or not found.all():
-            messages, serials = self._reunite(messages, serials, now)
-        is_plain = len(new) == len(messages) and None not in payloads
-        originals = {} if is_plain else self._originals(messages, serials)
-        classes = self.player.decider.classes
         planner = Planner(ledger, gate, classes, self._policy, result.dead_letters, counts)
+        is_all_new = len(new) == len(messages) and not self.waiting.awaits(new)
+        plain = planner.plain(new, upcoming) if is_all_new else None
+        if plain:
+            plans: Iterable[Round] = [plain]
+        else:
+            messages, found = self._reunite(messages, serials.tolist(), now)
+            plans = planner.rounds(messages, found, upcoming, self._originals(messages, found))
         entries = []
-        for plan in planner.rounds(messages, serials, upcoming, originals):
+        for plan in plans:
             predictions, entry = self.player.play(plan)
             result.predictions.append(predictions)
             entries.append(entry)

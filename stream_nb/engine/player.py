@@ -6,12 +6,12 @@ import numpy as np
 
 from stream_nb.engine.books import Books
 from stream_nb.engine.classifier import Classifier
-from stream_nb.engine.planner import NO_ROW, Round
 from stream_nb.engine.policy import Decider, Policy
 from stream_nb.engine.predictions import Predictions
 from stream_nb.engine.records import Label, Message
+from stream_nb.engine.rounds import NO_ROW, Moves, Round, plain_round
 from stream_nb.examples import NO_CLASS, Floats, Ints
-from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
+from stream_nb.models.protocol import LEARN, UNLEARN, Lessons
 from stream_nb.state import State, numbered
 
 
@@ -24,24 +24,19 @@ class Player:
     def play(self, plan: Round) -> tuple[Predictions, State]:
         """Return a round's predictions, and the entry with which `replay` repeats it."""
         self._add_classes(plan.classes)
-        lessons = _lessons(plan)
-        serials = np.fromiter(plan.moves, np.int64, len(plan.moves))
-        labels = np.fromiter(plan.moves.values(), np.int16, len(plan.moves))
+        lessons, moves = plan.lessons, plan.moves
         clocks = self._model.clock + np.cumsum(lessons.actions == LEARN)
-        self._weigh_what_is_taken_back(lessons, serials, labels, clocks)
+        self._weigh_what_is_taken_back(lessons, moves, clocks)
         notes: list[State] = []
-        predictions, counted = self._run(plan, lessons, notes)
+        predictions, counted = self._run(plan, notes)
         entry = {
             "classes": plan.classes,
             "notes": numbered(notes),
             "first_serial": plan.first_serial,
             "served": predictions.first_served()._asdict(),
-            "serials": serials,
-            "labels": labels,
-            "weights": _by_move(counted, lessons, labels),
-            "clocks": _by_move(clocks, lessons, labels),
-            "timestamps": np.array(plan.timestamps, np.int64),
-            "moments": np.array(plan.moments, np.int64),
+            **moves._asdict(),
+            "weights": _by_move(counted, lessons, moves.labels),
+            "clocks": _by_move(clocks, lessons, moves.labels),
         }
         self._books.book(entry, len(self.decider.classes))
         return predictions, entry
@@ -54,12 +49,8 @@ class Player:
 
     def judge(self, events: Sequence[Message]) -> Predictions:
         """Predict, and neither learn nor remember."""
-        plan = Round(0, events=list(events))
-        for event in events:
-            plan.event_rows.append(NO_ROW if event.verdict else len(plan.actions))
-            if event.payload is not None and not event.verdict:
-                plan.add_row(event.payload, PREDICT, NO_CLASS)
-        return self._run(plan, _lessons(plan), [])[0]
+        unlabeled = np.full(len(events), NO_CLASS)
+        return self._run(plain_round(0, events, unlabeled, unlabeled), [])[0]
 
     def _add_classes(self, labels: Sequence[Label]) -> None:
         for label in labels:
@@ -67,28 +58,24 @@ class Player:
         if labels:
             self.decider = Decider(self._policy, self._model.classes)
 
-    def _weigh_what_is_taken_back(
-        self, lessons: Lessons, serials: Ints, labels: Ints, clocks: Ints
-    ) -> None:
+    def _weigh_what_is_taken_back(self, lessons: Lessons, moves: Moves, clocks: Ints) -> None:
         rows = np.flatnonzero(lessons.actions == UNLEARN)
         if len(rows):
             ledger = self._books.ledger
-            relabeled = ledger.read("label", serials) != NO_CLASS
-            serials = serials[relabeled]
+            serials = moves.serials[ledger.read("label", moves.serials) != NO_CLASS]
             faded = self._model.fading(clocks[rows] - ledger.read("clock", serials))
             lessons.weights[rows] = ledger.read("weight", serials) * faded
-            forgotten = int(np.count_nonzero(labels == NO_CLASS))
+            forgotten = int(np.count_nonzero(moves.labels == NO_CLASS))
             self._books.counts.update(corrections=len(rows) - forgotten, forgotten=forgotten)
 
-    def _run(self, plan: Round, lessons: Lessons, notes: list[State]) -> tuple[Predictions, Floats]:
+    def _run(self, plan: Round, notes: list[State]) -> tuple[Predictions, Floats]:
         """Go through the rows. Returns the events' predictions and the rows' counted weights."""
-        reasons = self._reasons(plan.events)
+        lessons, rows, reasons = plan.lessons, plan.event_rows, self._reasons(plan.events)
         learned, clock = self._model.examples.copy(), self._model.clock
         log_proba, counted = self._classifier.run(plan.payloads, lessons, notes)
         decided, unsure = self.decider.decide(log_proba, learned, lessons)
         learning = lessons.actions == LEARN
         versions = clock + np.cumsum(learning) - learning
-        rows = np.array(plan.event_rows, np.int64)
         columns = {
             "log_proba": log_proba,
             "decided": decided,
@@ -106,12 +93,6 @@ class Player:
     def _reasons(self, events: Sequence[Message]) -> list[list[tuple[str, float]]] | None:
         top, explain = self._policy.reasons, self._classifier.explain
         return [explain(e.payload, top) if e.payload else [] for e in events] if top else None
-
-
-def _lessons(plan: Round) -> Lessons:
-    count = len(plan.actions)
-    actions = np.fromiter(plan.actions, np.int8, count)
-    return Lessons(actions, np.fromiter(plan.targets, np.int32, count), np.ones(count))
 
 
 def _by_move(values: np.ndarray, lessons: Lessons, labels: Ints) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,13 @@ class Predictions:
         return served
 
     def records(self) -> list[dict[str, Any]]:
-        """The predictions in the form that is published, in the order of the events."""
+        """The predictions in the form that is published, in the order of the events.
+
+        Events that a scorer has handed over are left out: it has published theirs.
+        """
+        is_ours = [event.payload is not None for event in self.events]
+        if not any(is_ours):
+            return []
         labels = [*self.decider.classes, None]
         columns = zip(
             self.events,
@@ -90,7 +97,7 @@ class Predictions:
             records[position]["repeat"] = True
         for prediction, reasons in zip(records, self.reasons or (), strict=False):
             prediction["reasons"] = [{"feature": name, "weight": pull} for name, pull in reasons]
-        return records
+        return list(compress(records, is_ours))
 
     def _by_class(self, values: Floats) -> Iterator[dict[str, Any]]:
         names, rows = self.decider.names, values.tolist()

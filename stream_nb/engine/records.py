@@ -180,7 +180,10 @@ def _content(fields: dict[str, Any]) -> tuple[Payload | None, int]:
     if type(text) is str:
         return text, xxh3_64_intdigest(text.encode(), _CONTENT_SEED)
     if type(features) is dict:
-        canonical = orjson.dumps(features, str, orjson.OPT_SORT_KEYS)
+        try:
+            canonical = orjson.dumps(features, str, orjson.OPT_SORT_KEYS)
+        except TypeError as error:
+            raise BadRecordError(Reason.BAD_EXAMPLE, f"features are not flat: {error}") from None
         return features, xxh3_64_intdigest(canonical, _CONTENT_SEED)
     raw = mail_bytes(mail, encoded)
     return raw, xxh3_64_intdigest(identity(raw).encode())
@@ -235,7 +238,7 @@ def _verdict(headers: Sequence[tuple[str, bytes | None]]) -> Verdict | None:
         return None
     try:
         decided, unsure, version, log_proba = orjson.loads(stated)
-        logs = {name: None if log is None else min(log, 0.0) for name, log in log_proba.items()}
+        logs = {n: None if it is None or it < -1e30 else min(it, 0) for n, it in log_proba.items()}
         name = None if decided is None else str(decided)
         return Verdict(name, bool(unsure), int(version) % 2**63, logs)
     except (ValueError, TypeError, AttributeError):

@@ -27,6 +27,10 @@ class Waiting:
         self._insert(self._next, handoff.from_row(handoff.to_row(message)), now)
         self._next += 1
 
+    def awaits(self, events: Iterable[Message]) -> bool:
+        keys = self.keys
+        return bool(keys) and any(event.key in keys or event.digest in keys for event in events)
+
     def release(self, event: Message) -> list[Message]:
         """Hand over the feedback that names an event by its id or its identity."""
         named = {event.key, event.digest}

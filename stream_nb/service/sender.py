@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 
 from stream_nb.engine.records import (
+    MAX_ID_LENGTH,
     PAYLOADS,
     SAFE_RECORD_BYTES,
     BadRecordError,
@@ -57,9 +58,7 @@ class Sender:
         self.topic = usable[0]
         ensure_topics(cluster.admin, topics, [self.topic])
         self._admin, self._topics, self._producer = cluster.admin, topics, cluster.producer()
-        self._keys: list[bytes | None] = []
-        self._values: list[bytes] = []
-        self._queued = 0
+        self._unflushed = self._unflushed_bytes = 0
         self.sent = 0
         """How many records Kafka has acknowledged."""
         self.too_large: list[int] = []
@@ -71,10 +70,10 @@ class Sender:
         try:
             for place, record in enumerate(records, 1):
                 event = parsed(record)
-                if event is not None and is_relabeling:
-                    record = event = relabel(event)  # type: ignore[assignment]
-                if record is not None:
+                if event is None or not is_relabeling:
                     self._queue(place, record, event)
+                elif relabeled := relabel(event):
+                    self._queue(place, relabeled, relabeled)
         finally:
             self._flush()
 
@@ -86,10 +85,11 @@ class Sender:
                 self.too_large.append(place)
                 return
         name = event and event.get("id")
-        self._keys.append(str(name).encode()[:1024] if isinstance(name, str | int) else None)
-        self._values.append(value)
-        self._queued += len(value)
-        if len(self._values) >= _QUEUE_RECORDS or self._queued >= _QUEUE_BYTES:
+        key = str(name).encode()[:MAX_ID_LENGTH] if isinstance(name, str | int) else None
+        self._producer.send(self.topic, [key], [value])
+        self._unflushed += 1
+        self._unflushed_bytes += len(value)
+        if self._unflushed >= _QUEUE_RECORDS or self._unflushed_bytes >= _QUEUE_BYTES:
             self._flush()
 
     @cached_property
@@ -97,11 +97,10 @@ class Sender:
         return record_limit(self._admin, self._topics, self.topic)
 
     def _flush(self) -> None:
-        keys, values, self._keys, self._values, self._queued = self._keys, self._values, [], [], 0
-        if values:
-            self._producer.send(self.topic, keys, values)
+        count, self._unflushed, self._unflushed_bytes = self._unflushed, 0, 0
+        if count:
             self._producer.flush()
-            self.sent += len(values)
+            self.sent += count
 
 
 def parsed(record: Record) -> dict[str, Any] | None:

@@ -1,5 +1,7 @@
 """An engine with a log in memory, in place of Kafka."""
 
+import copy
+
 import orjson
 
 from stream_nb import state
@@ -43,6 +45,18 @@ class Stream:
         new = [orjson.loads(orjson.dumps(r)) for part in result.predictions for r in part.records()]
         self.predictions += new
         return new
+
+    def follower(self):
+        """Another stream, which has applied this one's changes."""
+        other = copy.copy(self)
+        other.engine = build_engine(self.settings)
+        for change in self.changes:
+            other.engine.apply(state.decode(change))
+        return other
+
+    @property
+    def snapshot_bytes(self):
+        return state.encode(self.engine.snapshot())
 
     @property
     def examples(self):

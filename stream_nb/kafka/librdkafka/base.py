@@ -59,8 +59,12 @@ class Client:
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except KafkaException as error:
-            cause = f"{error.args[0].name()}: {error.args[0].str()}"
+        except (KafkaException, SystemError) as error:
+            # A fatal error comes wrapped if another callback runs after it in the same call.
+            found: BaseException | None = error
+            while found and not isinstance(found, KafkaException):
+                found = found.__cause__
+            cause = f"{found.args[0].name()}: {found.args[0].str()}" if found else str(error)
             raise failure(self._connection.address, cause[:300]) from error
         except TimeoutError:
             raise failure(self._connection.address, "no answer") from None

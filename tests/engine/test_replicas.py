@@ -1,0 +1,101 @@
+"""The engine's invariants, over streams with every kind of record."""
+
+import random
+from itertools import pairwise
+
+import pytest
+
+from stream_nb import state
+from stream_nb.models.catalogue import KINDS
+from stream_nb.service.wiring import restore_engine
+from tests.support.streams import Stream
+
+PARAMS = {"spode": {"parent": "colour"}, "bayesnet": {"parents": {"size": ["colour"]}}}
+WORDS = ["lunch", "noon", "prize", "win", "free", "report", "draft", "offer", "cheap", "agenda"]
+
+
+def stream_of(kind, **more):
+    settings = {"model__kind": kind, "model__params": PARAMS.get(kind, {}), "classes": []}
+    return Stream(**settings | {"feedback__ledger_entries": 40, "evaluation__window": 20} | more)
+
+
+def traffic(stream, count=300, seed=1):
+    chance, values = random.Random(seed), []
+    for _ in range(count):
+        name, label = chance.randrange(70), chance.choice(["a", "b", "b", "c"])
+        content = random.Random(name * 2 + (chance.random() < 0.1))
+        words = " ".join(content.sample(WORDS, 4))
+        table = {"features": {"size": content.random(), "colour": content.randrange(3)}}
+        hashed = [{"text": words}, {"mail": f"Subject: {words}\n\n{words}"}, table]
+        payload = content.choice(hashed) if stream.engine.classifier.model.takes_hashed else table
+        kinds = payload, {**payload, "label": label}, {"label": label}, {"forget": True}, {}
+        values.append({"id": name, **chance.choices(kinds, [3, 3, 3, 1, 0.2])[0]})
+    return values
+
+
+def in_batches(stream, values, seed):
+    cuts = sorted(random.Random(seed).sample(range(len(values)), 12))
+    for start, stop in pairwise([0, *cuts, len(values)]):
+        stream.send(*values[start:stop])
+    return stream
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_batches_do_not_matter_and_a_follower_equals_the_learner(kind):
+    single = stream_of(kind)
+    values = traffic(single)
+    for value in values:
+        single.send(value)
+    batched = in_batches(stream_of(kind), values, seed=2)
+    assert single.engine.books.counts["corrections"] > 10
+    assert batched.predictions == single.predictions
+    assert batched.snapshot_bytes == single.snapshot_bytes
+    assert batched.follower().snapshot_bytes == single.snapshot_bytes
+
+
+@pytest.mark.parametrize("kind", ["discriminative", "mixed", "tan"])
+def test_a_restored_engine_goes_on_as_if_nothing_had_happened(kind):
+    steady, restarted = stream_of(kind), stream_of(kind)
+    values = traffic(steady)
+    steady.send(*values)
+    restarted.send(*values[:150])
+    restarted.engine = restore_engine(restarted.settings, state.decode(restarted.snapshot_bytes))
+    restarted.engine.intake.recall = restarted.recall
+    restarted.send(*values[150:])
+    assert restarted.predictions == steady.predictions
+    assert restarted.snapshot_bytes == steady.snapshot_bytes
+
+
+def test_behind_a_scorer_that_is_up_to_date_everything_comes_out_the_same():
+    alone, behind = stream_of("discriminative"), stream_of("discriminative")
+    for value in traffic(alone):
+        alone.send(value)
+        records = behind.records(value)
+        scored = behind.engine.score(records)
+        behind.take(scored)
+        handoffs = [
+            records[0]._replace(topic="stream-nb.handoff", value=h) for h in scored.handoffs
+        ]
+        assert behind.take(behind.engine.step(handoffs, 0)) == []
+    assert behind.predictions == [
+        {name: value for name, value in p.items() if name != "repeat"} for p in alone.predictions
+    ]
+    assert behind.snapshot_bytes == alone.snapshot_bytes
+
+
+@pytest.mark.parametrize("entries", [10, 200])
+def test_the_ledger_can_be_resized_under_a_stored_model(entries):
+    stream = stream_of("multinomial")
+    stream.send(*traffic(stream))
+    stream.engine.limits = stream.engine.limits._replace(ledger_entries=entries)
+    stream.send(*traffic(stream, seed=3))
+    assert (len(stream.engine.books.ledger) > 40) == (entries > 40)
+    assert stream.follower().snapshot_bytes == stream.snapshot_bytes
+
+
+def test_neither_journal_nor_snapshot_holds_the_text():
+    stream = stream_of("discriminative")
+    stream.send({"text": "confidential", "label": "a"}, {"mail": "\nconfidential", "label": "b"})
+    stream.send({"id": "early", "label": "a", "subject": "confidential"})
+    assert stream.engine.waiting
+    assert b"confidential" not in b"".join([*stream.changes, stream.snapshot_bytes])
