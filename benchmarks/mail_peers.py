@@ -18,6 +18,7 @@ from benchmarks.harness import data
 from stream_nb import DiscriminativeNB, MailFeatures
 from stream_nb.engine.policy import Decider, Policy
 from stream_nb.models.protocol import PREDICT, Lessons
+from stream_nb.models.tally import normalise
 from stream_nb.service.settings import Settings
 
 CORPORA = ("spamassassin", "enron1", "enron2", "enron3")
@@ -76,7 +77,9 @@ class StreamNB:
             self.model.add_class(label)
 
     def judge(self, mail) -> Verdict:
-        log_proba = self.model.run([mail], self.ask).log_proba
+        joint = self.model.joint_log_likelihood(mail)
+        log_proba = np.array([[joint.get(label, math.nan) for label in self.model.classes]])
+        normalise.call(log_proba)
         decided, unsure = self.decider.decide(log_proba, self.model.examples, self.ask)
         log_odds = log_proba[0, 1] - log_proba[0, 0]
         return Verdict(0.0 if math.isnan(log_odds) else log_odds, decided[0] == 1, unsure[0])

@@ -81,7 +81,7 @@ def spell(glyphs: Ints) -> str:
 def append(glyphs: Ints, count: int, glyph: int) -> int:
     """Add a glyph, unless it is invisible or a second blank. `glyphs[count - 1]` must exist."""
     glyphs[count] = glyph
-    return count + ((glyph != INVISIBLE) & ((glyph != BLANK) | (glyphs[count - 1] != BLANK)))
+    return count + int(glyph != INVISIBLE and (glyph != BLANK or glyphs[count - 1] != BLANK))
 
 
 @kernel

@@ -2,9 +2,11 @@
 
 import math
 import re
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_nb.examples import HashedRows, Ints
 from stream_nb.features import sections
@@ -47,7 +49,10 @@ _MARKUP_SALT, _FIELD_SALT = 1, 2
 _IDS_PER_BYTE, _GLYPHS_PER_BYTE = 8, 4
 _LONGEST_NAME = 80
 _NO_NOTES = np.empty((0, 4), np.int64)
+# numba compiles a kernel anew for each constant that it is called with, unless that is cast.
+_variable = cast(Callable[[int], int], np.int64)
 
+Buffer: TypeAlias = NDArray[np.uint32]
 Source: TypeAlias = tuple[Ints, Ints, Ints]
 """The bytes of a batch, the glyph table and the entity table."""
 
@@ -107,28 +112,28 @@ def _source(data: bytes) -> Source:
 
 
 @kernel
-def _tokenise(source: Source, style: Style, binary: bool, starts: Ints, notes: Ints) -> Ints:
+def _tokenise(source: Source, style: Style, binary: bool, starts: Ints, notes: Ints) -> Buffer:
     data = source[0]
-    ids = np.empty(len(data), np.uint32)
-    glyphs, seen = np.empty(0, np.uint32), np.empty(0, np.uint32)
-    at = count = np.int64(0)
+    ids: Buffer = np.empty(len(data), np.uint32)
+    glyphs = seen = ids[:0]
+    at = count = _variable(0)
     for row in range(1, len(starts)):
         while data[at] != _END:
             start, at = at, at + 1
             while data[np.uint64(at)] < _HEADER:
                 at += 1
             ids = _with_room(ids, count, _IDS_PER_BYTE * (at - start))
-            glyphs = _with_room(glyphs, np.int64(0), _GLYPHS_PER_BYTE * (at - start))
+            glyphs = _with_room(glyphs, _variable(0), _GLYPHS_PER_BYTE * (at - start))
             count = _add_section(source, start, at, style, glyphs, (ids, notes), count)
         if binary:
-            seen = _with_room(seen, np.int64(0), 8 * (count - starts[row - 1]) + 16)
+            seen = _with_room(seen, _variable(0), 8 * (count - starts[row - 1]) + 16)
             count = keep_distinct(ids, starts[row - 1], count, seen)
         starts[row], at = count, at + 1
     return ids[:count]
 
 
 @kernel
-def _with_room(array: Ints, used: int, more: int) -> Ints:
+def _with_room(array: Buffer, used: int, more: int) -> Buffer:
     if used + more <= len(array):
         return array
     larger = np.empty(max(used + more, 2 * len(array)), np.uint32)
@@ -143,7 +148,7 @@ def _add_section(
 ) -> int:
     data, table, entities = source
     pairs, _, seed = style
-    first = np.int64(1)
+    first = _variable(1)
     glyphs[0] = BLANK
     if data[start] == _HEADER:
         return _add_header(source, start + 1, end, style, glyphs, sink, count)
@@ -153,7 +158,7 @@ def _add_section(
         last, stop = read_html(data, start + 1, end, table, entities, glyphs, first, markup)
         count = add_hosts(glyphs, markup, stop, seed, sink, count)
         stop, salt = min(stop, markup + MARKUP_WORDS), seed + _MARKUP_SALT
-        count = add_words(glyphs, markup, stop, salt, pairs, np.int64(LETTER), sink, count)
+        count = add_words(glyphs, markup, stop, salt, pairs, _variable(LETTER), sink, count)
     else:
         last = fold(data, start + 1, end, table, glyphs, first)
     return _add_text(glyphs, first - 1, append(glyphs, last, BLANK), style, sink, count)
@@ -174,7 +179,7 @@ def _add_text(glyphs: Ints, start: int, end: int, style: Style, sink: Sink, coun
             glyphs, max(middle - 3, end - CLOSING_GRAMS, start), end, seed, sink, count
         )
         length = mix(seed, int(2 * math.log2(end - start)))
-        count = add_one(length, np.int64(LENGTH), start, end, sink, count)
+        count = add_one(length, _variable(LENGTH), start, end, sink, count)
     return count
 
 
@@ -185,17 +190,17 @@ def _add_header(
     """Add each field's name, and its words under that name. A subject is read as text too."""
     data, table, _ = source
     pairs, grams, seed = style
-    last = np.int64(1)
+    last = _variable(1)
     while at < end:
         colon, stop = _field(data, at + 1, end)
         name = last
         blank = fold(data, at + 1, colon, table, glyphs, name)
         salt = digest(glyphs, name, blank, seed + _FIELD_SALT)
-        count = add_one(salt, np.int64(FIELD), name, blank, sink, count)
+        count = add_one(salt, _variable(FIELD), name, blank, sink, count)
         glyphs[blank] = BLANK
         last = append(glyphs, fold(data, colon + 1, stop, table, glyphs, blank + 1), BLANK)
         words_end = min(last, blank + FIELD_WORDS)
-        count = add_words(glyphs, blank, words_end, salt, pairs, np.int64(LETTER), sink, count)
+        count = add_words(glyphs, blank, words_end, salt, pairs, _variable(LETTER), sink, count)
         is_subject = colon - at == 8 and read_key(data, at + 1, colon) == _SUBJECT
         if is_subject:
             count = _add_text(glyphs, blank, last, style, sink, count)

@@ -62,7 +62,7 @@ class DiscriminativeNB(WordCounter):
         super().__init__(alpha, prior_alpha, half_life, max_features)
         self._calibration = new_calibration()
         self._scratch = np.empty((3, 0))
-        self._memory = recall.fitted(recall.NO_MEMORY, self._calibration)
+        self._memory = recall.NO_MEMORY
 
     def _pass(self, rows: Rows, lessons: Lessons, joint: Floats, counted: Floats) -> None:
         state = self._tally, self._dials, self._calibration, self._memory, self._scratch
@@ -83,10 +83,20 @@ class DiscriminativeNB(WordCounter):
         """The calibration."""
         return self._calibration.flatten()
 
+    def learn_one(self, x: Example, y: Any, w: float = 1.0) -> None:
+        """Learn an example, with weight `w` times the model's error on it."""
+        self._memory = recall.fitted(self._memory, self._calibration)
+        super().learn_one(x, y, w)
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+        """Learn each row in turn, as `learn_one` would. One bad row refuses them all."""
+        self._memory = recall.fitted(self._memory, self._calibration)
+        super().learn_many(X, y, w)
+
     def unlearn_one(self, x: Example, y: Any, w: float = 1.0) -> None:
         """Undo the latest lesson with this example and label, whatever weight it came to.
 
-        The model recalls its last 40,000 lessons, or fewer with more than two classes.
+        The model recalls its last 37,500 lessons, or fewer with more than two classes.
         """
         if (y := checks.label(y)) is None:
             return
@@ -94,7 +104,9 @@ class DiscriminativeNB(WordCounter):
         weights = np.array([checks.weight(w)])
         lessons = Lessons(np.array([UNLEARN], np.int8), np.array([target], np.int32), weights)
         rows = self._encode_one(x, lessons)
-        lesson = recall.take(self._memory, recall.digest(rows, 0, self._counts.mask, target))
+        lesson = recall.take(
+            self._memory, recall.digest(rows, 0, self._counts.mask, lessons.targets[0])
+        )
         if lesson is None:
             raise BadExampleError(
                 f"this example is not among those lately learned as {y!r}, so its weight is "
@@ -141,7 +153,8 @@ class DiscriminativeNB(WordCounter):
         self._calibration += (theirs - self._calibration) * other.clock / max(self.clock, 1)
 
     def _dump(self) -> State:
-        return super()._dump() | {"calibration": self._calibration, "memory": packed(self._memory)}
+        memory = self._memory if self._memory.any() else recall.NO_MEMORY
+        return super()._dump() | {"calibration": self._calibration, "memory": packed(memory)}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)

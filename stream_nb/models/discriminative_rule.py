@@ -111,7 +111,7 @@ def run_rule(
     """Go through a batch. If `joint` has no rows, the weights are counted as they are."""
     gains, scores, logits = scratch[0], scratch[1], scratch[2]
     for i in range(len(actions)):
-        target, weight = np.int64(targets[i]), weights[i]
+        target, weight = targets[i], weights[i]
         if len(joint) and actions[i] != UNLEARN:
             write_gains(tally, dials, calibration, gains)
             scale = SCORE_SCALE * _length(rows, i) ** -SCORE_POWER

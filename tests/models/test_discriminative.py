@@ -150,6 +150,14 @@ def test_what_was_not_learned_cannot_be_unlearned(x, y):
     assert stored(model) == before
 
 
+def test_a_model_from_the_service_can_learn_and_unlearn():
+    model, x = with_classes(0, 1), FEATURES.transform_one("tea cake")
+    model.run(FEATURES.transform_batch(["tea", "cake"]), lessons([LEARN] * 2, [0, 1]))
+    before = model.predict_proba_one(x)
+    taught(model, [(x, 1)]).unlearn_one(x, 1)
+    assert model.predict_proba_one(x) == pytest.approx(before)
+
+
 def test_a_restored_model_goes_on_as_the_original_does():
     pairs = stream("multinomial", 200)
     model = taught(DiscriminativeNB(), pairs[:100])
