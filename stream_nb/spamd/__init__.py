@@ -1,0 +1,1 @@
+"""SpamAssassin's spamd protocol: verdicts for mail servers, and feedback from their users."""

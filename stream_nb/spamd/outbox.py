@@ -1,0 +1,82 @@
+"""Records on their way to Kafka, in order, up to a limit."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from itertools import accumulate, takewhile
+from typing import NamedTuple, Protocol
+
+_OVERHEAD_BYTES = 400
+"""The memory that a parcel takes besides its value."""
+
+
+class Parcel(NamedTuple):
+    key: bytes
+    value: bytes
+    verdict: bytes | None = None
+    on_done: Callable[[bool], None] | None = None
+    """Feedback has a client that waits to hear whether Kafka has it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.value) + _OVERHEAD_BYTES
+
+
+class Counts(Protocol):
+    backlog_bytes: int
+    unpublished: int
+
+
+class Outbox:
+    """Any thread may `put`. One thread does the rest, and a parcel stays until it is `settled`."""
+
+    def __init__(self, max_bytes: int, counts: Counts) -> None:
+        self._max_bytes, self._counts = max_bytes, counts
+        self._parcels: deque[Parcel] = deque()
+        self._changed = threading.Condition(threading.Lock())
+
+    def __len__(self) -> int:
+        return len(self._parcels)
+
+    def put(self, parcel: Parcel) -> None:
+        with self._changed:
+            if self._counts.backlog_bytes + parcel.size > self._max_bytes:
+                self._lose(parcel)
+                return
+            self._counts.backlog_bytes += parcel.size
+            self._parcels.append(parcel)
+            self._changed.notify()
+
+    def oldest(self, max_bytes: int, seconds: float) -> list[Parcel]:
+        """The parcels at the front: at least one, unless none comes in time."""
+        with self._changed:
+            self._changed.wait_for(self.__len__, seconds)
+            starts = accumulate((parcel.size for parcel in self._parcels), initial=0)
+            fitting = takewhile(lambda start: start < max_bytes, starts)
+            return [parcel for parcel, _ in zip(self._parcels, fitting, strict=False)]
+
+    def settle(self, published: list[bool]) -> None:
+        """Remove the oldest parcels, given for each whether Kafka has it."""
+        with self._changed:
+            for is_published in published:
+                parcel = self._parcels.popleft()
+                self._counts.backlog_bytes -= parcel.size
+                if not is_published:
+                    self._lose(parcel)
+                elif parcel.on_done:
+                    parcel.on_done(True)
+
+    def refuse_feedback(self) -> None:
+        """Tell the waiting clients that Kafka is away. Verdicts stay."""
+        with self._changed:
+            for parcel in self._parcels:
+                if parcel.on_done:
+                    self._counts.backlog_bytes -= parcel.size
+                    parcel.on_done(False)
+            self._parcels = deque(parcel for parcel in self._parcels if not parcel.on_done)
+
+    def _lose(self, parcel: Parcel) -> None:
+        if parcel.on_done:
+            parcel.on_done(False)
+        else:
+            self._counts.unpublished += 1

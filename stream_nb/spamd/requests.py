@@ -1,0 +1,151 @@
+"""Requests, read from bytes as they arrive. Nothing here touches a socket.
+
+The outcome does not depend on how the bytes are cut into pieces, and no more is held than the
+limit on a message's size allows, compressed or not.
+"""
+
+import re
+import zlib
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+MAX_HEAD_BYTES = 16_384
+
+_FIRST_LINE = re.compile(rb"([A-Z_]+) SPAMC/(\d{1,3})\.(\d{1,3})\s*")
+_HEAD_END = re.compile(rb"\n\r?\n")
+_LENGTH = re.compile(r"[0-9]{1,18}")
+_PING_HAS_HEAD = (1, 5)
+
+
+class Command(StrEnum):
+    CHECK = auto()
+    SYMBOLS = auto()
+    REPORT = auto()
+    REPORT_IFSPAM = auto()
+    PROCESS = auto()
+    HEADERS = auto()
+    TELL = auto()
+    PING = auto()
+    SKIP = auto()
+
+
+class Fault(Enum):
+    """Why a request is refused, with its code from sysexits.h."""
+
+    TOO_LARGE = 65
+    UNAVAILABLE = 69
+    BUSY = 75
+    MALFORMED = 76
+    FORBIDDEN = 77
+    TIMEOUT = 79
+
+
+class RefusalError(Exception):
+    """The arguments are a Fault and a sentence that holds none of the client's text."""
+
+
+class Request(NamedTuple):
+    command: Command
+    version: tuple[int, int]
+    headers: dict[str, str]
+    """Names and values are in lower case."""
+    mail: bytes
+
+
+class Reader:
+    r"""Reads the one request of a connection.
+
+    >>> reader = Reader(1000)
+    >>> reader.feed(b"CHECK SPAMC/1.5\r\nContent-length: 5\r\n\r\nHel")
+    >>> reader.feed(b"lo").mail
+    b'Hello'
+    """
+
+    def __init__(self, max_bytes: int) -> None:
+        self.command: Command | None = None
+        self.size = 0
+        """How much of the message has come."""
+        self._max_bytes = max_bytes
+        self._head = b""
+        self._version = (0, 0)
+        self._headers: dict[str, str] | None = None
+        self._pieces: list[bytes] = []
+        self._length: int | None = None
+        self._received = 0
+        self._inflater: zlib._Decompress | None = None
+
+    def feed(self, data: bytes) -> Request | None:
+        """Return the request once it is whole. No data means that the client has sent all."""
+        is_last = not data
+        if self._headers is None:
+            data = self._read_head(data)
+        if self._headers is None:
+            if is_last:
+                raise RefusalError(Fault.MALFORMED, "the request ends before its blank line")
+            return None
+        self._read_body(data)
+        return self._finish(self._headers) if is_last or self._received == self._length else None
+
+    def _read_head(self, data: bytes) -> bytes:
+        """Return what comes after the head."""
+        self._head += data
+        if self.command is None and (end := self._head.find(b"\n", 0, MAX_HEAD_BYTES)) >= 0:
+            self._read_first_line(self._head[:end])
+        is_old_ping = self.command is Command.PING and self._version < _PING_HAS_HEAD
+        if is_old_ping or self.command is Command.SKIP:
+            self._headers, self._length = {}, 0
+        elif found := _HEAD_END.search(self._head, 0, MAX_HEAD_BYTES):
+            self._read_headers(self._head[: found.start()].split(b"\n")[1:])
+            return self._head[found.end() :]
+        elif len(self._head) >= MAX_HEAD_BYTES:
+            raise RefusalError(Fault.MALFORMED, f"no blank line in {MAX_HEAD_BYTES} bytes")
+        return b""
+
+    def _read_first_line(self, line: bytes) -> None:
+        found = _FIRST_LINE.fullmatch(line)
+        if not found or found[1].decode() not in Command.__members__:
+            raise RefusalError(Fault.MALFORMED, "expected a line such as CHECK SPAMC/1.5")
+        self.command, self._version = Command[found[1].decode()], (int(found[2]), int(found[3]))
+
+    def _read_headers(self, lines: list[bytes]) -> None:
+        fields = (line.decode("latin-1").lower().partition(":") for line in lines)
+        self._headers = headers = {name.strip(): value.strip() for name, _, value in fields}
+        if self.command is Command.PING:
+            self._length = 0
+            return
+        if "content-length" in headers:
+            if not _LENGTH.fullmatch(headers["content-length"]):
+                raise RefusalError(Fault.MALFORMED, "Content-length is not a number of bytes")
+            self._length = int(headers["content-length"])
+            self._check_size(self._length)
+        if "compress" in headers:
+            if headers["compress"] != "zlib":
+                raise RefusalError(Fault.MALFORMED, "the only compression is zlib")
+            self._inflater = zlib.decompressobj()
+
+    def _read_body(self, data: bytes) -> None:
+        if self._length is not None:  # Some clients add a line end that they do not count.
+            data = data[: self._length - self._received]
+        self._received += len(data)
+        if self._inflater:
+            try:
+                data = self._inflater.decompress(data, self._max_bytes - self.size + 1)
+            except zlib.error:
+                raise RefusalError(Fault.MALFORMED, "the message is not zlib data") from None
+        self.size += len(data)
+        self._check_size(max(self.size, self._received))
+        if self._pieces and len(self._pieces[-1]) < 1024:  # A piece costs more than its bytes.
+            data = self._pieces.pop() + data
+        self._pieces.append(data)
+
+    def _check_size(self, size: int) -> None:
+        if size > self._max_bytes:
+            limit = f"{self._max_bytes} bytes: raise spamd.max_megabytes"
+            raise RefusalError(Fault.TOO_LARGE, f"the message is larger than {limit}")
+
+    def _finish(self, headers: dict[str, str]) -> Request:
+        if self._received < (self._length or 0) or (self._inflater and not self._inflater.eof):
+            raise RefusalError(Fault.MALFORMED, "the message is cut short")
+        assert self.command
+        mail, self._pieces = b"".join(self._pieces), []
+        return Request(self.command, self._version, headers, mail)

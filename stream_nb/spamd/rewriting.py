@@ -1,0 +1,58 @@
+"""Our verdict in a message's header, in place of any that it came with. No other byte changes."""
+
+import re
+
+from stream_nb.spamd.rating import THRESHOLD, Rating
+
+_MAX_STARS = 50
+_MBOX_LINE = re.compile(rb"From (?![ \t]*+:).*+\n")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_BLANK_LINE_FOR_SPAMC = re.compile(rb"\n\n|\r\n\r\n")
+_VERDICT_FIELDS = re.compile(
+    rb"^(?:x-spam(?:-[^:\s]*+)?[ \t]*+:.*+(?:\n[ \t].*+)*+\n?)++", re.IGNORECASE | re.MULTILINE
+)
+
+
+def marked(mail: bytes, rating: Rating) -> bytes:
+    r"""Every field named X-Spam or X-Spam-* goes, up to the first blank line.
+
+    >>> print(marked(b"X-Spam-Flag: NO\nSubject: Win\n\nNow", Rating("spam", 6.5)).decode())
+    X-Spam-Flag: YES
+    X-Spam-Status: Yes, score=6.5 required=5.0 tests=STREAM_NB_SPAM autolearn=no
+    X-Spam-Level: ******
+    X-Spam-Checker-Version: stream-nb
+    Subject: Win
+    <BLANKLINE>
+    Now
+    """
+    envelope = _MBOX_LINE.match(mail)
+    start = envelope.end() if envelope else 0
+    end = _header_end(mail, start)
+    line_end = "\r\n" if mail.endswith(b"\r", start, mail.find(b"\n", start)) else "\n"
+    ours = "".join(field + line_end for field in _fields(rating)).encode()
+    theirs = _VERDICT_FIELDS.sub(b"", mail[start:end])
+    return b"".join((mail[:start], ours, theirs, memoryview(mail)[end:]))
+
+
+def without_body(mail: bytes) -> bytes:
+    """Cut just where spamc does, since it appends the rest to what we return."""
+    found = _BLANK_LINE_FOR_SPAMC.search(mail)
+    return mail[: found.end()] if found else mail
+
+
+def _header_end(mail: bytes, start: int) -> int:
+    if mail.startswith((b"\n", b"\r\n"), start):
+        return start
+    found = _BLANK_LINE.search(mail, start)
+    return found.start() + 1 if found else len(mail)
+
+
+def _fields(rating: Rating) -> list[str]:
+    # spamass-milter takes any X-Spam-Flag for a yes, and rspamd looks for "autolearn".
+    return [
+        *["X-Spam-Flag: YES"] * rating.is_spam,
+        f"X-Spam-Status: {'Yes' if rating.is_spam else 'No'}, score={rating.score:.1f} "
+        f"required={THRESHOLD} tests={rating.tests} autolearn=no",
+        f"X-Spam-Level: {'*' * min(int(rating.score), _MAX_STARS)}",
+        "X-Spam-Checker-Version: stream-nb",
+    ]

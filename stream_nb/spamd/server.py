@@ -1,0 +1,223 @@
+"""The sockets: one thread, which never waits for a client.
+
+A connection carries one request. Each turn of the loop reads whatever has come, hands the requests
+that are whole to the desk together, and writes the answers. asyncio would spend more on setting up
+a connection than the model does on a message.
+"""
+
+import logging
+import selectors
+import socket
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from selectors import EVENT_READ, EVENT_WRITE
+from typing import NamedTuple, Protocol
+
+from stream_nb.spamd.replies import Reply, refusal
+from stream_nb.spamd.requests import Fault, Reader, RefusalError, Request
+
+log = logging.getLogger(__name__)
+
+_READ_BYTES = 1 << 16
+_ACCEPTS_PER_TURN = 32
+_TICK_SECONDS = 0.1
+_LAST_ANSWERS_SECONDS = 2
+_SLOWEST = 10
+"""However steadily a client trickles, it gets only so many times the idle time."""
+_LARGEST_AT_ONCE = 4
+_SMALL_BYTES = 1 << 20
+"""While large messages take up all the room, those up to this size still get in."""
+
+
+class Call(NamedTuple):
+    request: Request
+    peer: str
+    """The client's address."""
+    answer: Callable[[Reply], None]
+    """To be called once, from any thread."""
+
+
+class Limits(NamedTuple):
+    message_bytes: int
+    idle_seconds: float
+    connections: int
+
+
+class Counts(Protocol):
+    requests: Counter[tuple[str, str]]
+    connections: int
+
+    @property
+    def on_request(self) -> Callable[[float], None]: ...
+
+
+@dataclass(eq=False, slots=True)
+class _Client:
+    socket: socket.socket
+    peer: str
+    reader: Reader
+    opened: float = field(default_factory=time.monotonic)
+    active: float = field(default_factory=time.monotonic)
+    asked: float | None = None
+    """When its request was whole."""
+    unsent: memoryview | None = None
+    """None until there is an answer."""
+    events: int = 0
+
+
+class Server:
+    def __init__(
+        self,
+        listener: socket.socket,
+        desk: Callable[[Sequence[Call]], None],
+        limits: Limits,
+        counts: Counts,
+    ) -> None:
+        self._listener, self._desk, self._limits, self._counts = listener, desk, limits, counts
+        self._selector = selectors.DefaultSelector()
+        self._clients: set[_Client] = set()
+        self._calls: list[Call] = []
+        self._answers: deque[tuple[_Client, Reply]] = deque()
+        self._alarm, self._bell = socket.socketpair()
+        self._thread = 0
+        self._next_sweep = 0.0
+
+    def serve(self, stop: threading.Event) -> None:
+        """Once told to stop, give the clients that are in a moment to finish."""
+        self._thread = threading.get_ident()
+        with self._selector, self._alarm, self._bell:
+            with self._listener:
+                for own in (self._listener, self._alarm, self._bell):
+                    own.setblocking(False)
+                self._selector.register(self._listener, EVENT_READ, self._accept)
+                self._selector.register(self._alarm, EVENT_READ, partial(self._alarm.recv, 4096))
+                while not stop.is_set():
+                    self._turn()
+                self._selector.unregister(self._listener)
+            deadline = time.monotonic() + _LAST_ANSWERS_SECONDS
+            while self._clients and time.monotonic() < deadline:
+                self._turn()
+            for client in list(self._clients):
+                self._close(client)
+
+    def _turn(self) -> None:
+        for key, _ in self._selector.select(_TICK_SECONDS):
+            key.data()
+        if self._calls:
+            calls, self._calls = self._calls, []
+            self._desk(calls)
+        while self._answers:
+            self._reply(*self._answers.popleft())
+        if (now := time.monotonic()) >= self._next_sweep:
+            self._next_sweep = now + _TICK_SECONDS
+            self._sweep(now)
+
+    def _accept(self) -> None:
+        for _ in range(_ACCEPTS_PER_TURN):
+            try:
+                connection, address = self._listener.accept()
+            except (BlockingIOError, ConnectionAbortedError):
+                return
+            except OSError as error:
+                log.warning("Cannot accept a client (%s): lower spamd.connections", error.strerror)
+                time.sleep(_TICK_SECONDS)
+                return
+            connection.setblocking(False)
+            client = _Client(connection, address[0], Reader(self._limits.message_bytes))
+            self._clients.add(client)
+            self._counts.connections = len(self._clients)
+            if len(self._clients) > self._limits.connections:
+                self._reply(client, refusal(Fault.BUSY, "too many clients: see spamd.connections"))
+                self._close(client)
+            else:
+                self._advance(client)
+
+    def _advance(self, client: _Client) -> None:
+        """Go as far as the socket allows without waiting."""
+        try:
+            if client.unsent is None:
+                self._read(client)
+            else:
+                self._write(client, client.unsent)
+        except BlockingIOError:
+            self._watch(client, EVENT_WRITE if client.unsent else EVENT_READ)
+        except RefusalError as error:
+            self._reply(client, refusal(*error.args))
+        except OSError:
+            self._close(client)
+
+    def _read(self, client: _Client) -> None:
+        data, client.active = client.socket.recv(_READ_BYTES), time.monotonic()
+        if not data and client.reader.command is None:  # A probe of the port.
+            self._close(client)
+        elif request := client.reader.feed(data):
+            client.asked = client.active
+            self._calls.append(Call(request, client.peer, partial(self._post, client)))
+            self._watch(client, 0)
+        elif client.reader.size > _SMALL_BYTES and self._is_full():
+            raise RefusalError(Fault.BUSY, "too many large messages at once")
+        else:
+            self._watch(client, EVENT_READ)
+
+    def _is_full(self) -> bool:
+        held = sum(client.reader.size for client in self._clients)
+        return held > _LARGEST_AT_ONCE * self._limits.message_bytes
+
+    def _post(self, client: _Client, reply: Reply) -> None:
+        self._answers.append((client, reply))
+        if threading.get_ident() != self._thread:
+            with suppress(OSError):
+                self._bell.send(b"!")
+
+    def _reply(self, client: _Client, reply: Reply) -> None:
+        if client not in self._clients or client.unsent is not None:  # It ran out of time.
+            return
+        self._counts.requests[client.reader.command or "none", reply.outcome] += 1
+        client.unsent, client.active = memoryview(reply.data), time.monotonic()
+        if client.asked is None:
+            client.reader = Reader(0)  # Frees what it had read.
+        else:
+            self._counts.on_request(client.active - client.asked)
+        if not reply.data:
+            self._close(client)
+        else:
+            self._advance(client)
+
+    def _write(self, client: _Client, unsent: memoryview) -> None:
+        if unsent:
+            client.unsent, client.active = unsent[client.socket.send(unsent) :], time.monotonic()
+            if client.unsent:
+                self._watch(client, EVENT_WRITE)
+                return
+            client.socket.shutdown(socket.SHUT_WR)
+        # To close with input unread would reset the connection, and the answer could be lost.
+        if client.socket.recv(_READ_BYTES):
+            self._watch(client, EVENT_READ)
+        else:
+            self._close(client)
+
+    def _sweep(self, now: float) -> None:
+        idle = self._limits.idle_seconds
+        for client in list(self._clients):
+            if now > min(client.active + idle, client.opened + _SLOWEST * idle):
+                self._reply(client, refusal(Fault.TIMEOUT, "timed out: see spamd.idle_seconds"))
+                self._close(client)
+
+    def _watch(self, client: _Client, events: int) -> None:
+        if events != client.events:
+            if client.events:
+                self._selector.unregister(client.socket)
+            if events:
+                self._selector.register(client.socket, events, partial(self._advance, client))
+            client.events = events
+
+    def _close(self, client: _Client) -> None:
+        self._watch(client, 0)
+        client.socket.close()
+        self._clients.discard(client)
+        self._counts.connections = len(self._clients)
