@@ -19,7 +19,7 @@ from stream_nb import DiscriminativeNB, MailFeatures
 from stream_nb.engine.policy import Decider, Policy
 from stream_nb.models.protocol import PREDICT, Lessons
 from stream_nb.models.tally import normalise
-from stream_nb.service.settings import Settings
+from stream_nb.service.loading import load_settings
 
 CORPORA = ("spamassassin", "enron1", "enron2", "enron3")
 _WORD = re.compile(r"\w+")
@@ -65,10 +65,10 @@ class Filter(Protocol):
 
 
 class StreamNB:
-    """The default model and the service's default decision. Log-odds of null count as 0."""
+    """The default model and the service's decision. Log-odds of null count as 0."""
 
     def __init__(self) -> None:
-        settings = Settings.model_construct()
+        settings = load_settings()
         policy = Policy(settings.classes, **settings.decision.model_dump())
         self.model, self.prepare = DiscriminativeNB(), MailFeatures().transform_one
         self.decider = Decider(policy, settings.classes)

@@ -35,6 +35,7 @@ class Stream:
     spam: list[bool]
     told: list[bool | None]
     delay: int = 0
+    disguise: Callable[[bytes], bytes] | None = None
     needs_label: Callable[[Verdict, bool], bool] | None = None
 
     def pick(self, places: list[int]) -> "Stream":
@@ -67,17 +68,21 @@ def wrong_labels(stream: Stream, chance: random.Random) -> Stream:
     return replace(stream, told=[y != (chance.random() < 0.05) for y in stream.spam])
 
 
-def padded(stream: Stream, chance: random.Random) -> Stream:
-    """Each spam ends with 200 of the 2,000 words that lean most to ham."""
+def padded(stream: Stream, _: random.Random) -> Stream:
+    """Each spam is judged with 200 of the 2,000 words that lean most to ham at its end.
+
+    It is learned without them, or a filter would soon take the padding for a mark of spam.
+    """
     seen: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
     for mail, spam in zip(stream.mails, stream.spam, strict=True):
         seen[spam].update(set(re.findall("[a-z]{3,12}", mail_text(mail).lower())))
     hammy = sorted(sorted(seen[False]), key=lambda w: -seen[False][w] / (seen[True][w] + 5))[:2000]
-    mails = [
-        mail + b"\n" + " ".join(chance.sample(hammy, 200)).encode() + b"\n" if spam else mail
-        for mail, spam in zip(stream.mails, stream.spam, strict=True)
-    ]
-    return replace(stream, mails=mails)
+
+    def disguise(mail: bytes) -> bytes:
+        words = random.Random(mail).sample(hammy, 200)
+        return mail + b"\n" + " ".join(words).encode() + b"\n"
+
+    return replace(stream, disguise=disguise)
 
 
 def mostly_spam(stream: Stream, chance: random.Random) -> Stream:
@@ -112,9 +117,11 @@ SKEWS: dict[str, Scenario] = {"75% spam": mostly_spam, "only spam reported": onl
 def play(spam_filter: Filter, stream: Stream) -> Outcome:
     """Judge each message, then give the filter whichever label is due."""
     verdicts, waiting, learned = [], deque(), Counter()
-    for raw, told in zip(stream.mails, stream.told, strict=True):
-        mail = spam_filter.prepare(raw)
-        verdicts.append(verdict := spam_filter.judge(mail))
+    for raw, spam, told in zip(stream.mails, stream.spam, stream.told, strict=True):
+        mail = shown = spam_filter.prepare(raw)
+        if spam and stream.disguise:
+            shown = spam_filter.prepare(stream.disguise(raw))
+        verdicts.append(verdict := spam_filter.judge(shown))
         # A filter that has seen no ham rejects none, so the first labels are always given.
         if stream.needs_label and learned[told] >= 20 and not stream.needs_label(verdict, told):
             told = None

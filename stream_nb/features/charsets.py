@@ -1,7 +1,8 @@
-"""Mail's character sets, brought to UTF-8. Mail often names the wrong one, or none."""
+"""Mail's encodings and character sets, undone. Mail often names the wrong charset, or none."""
 
 import binascii
 import re
+import string
 import unicodedata
 from contextlib import suppress
 from encodings.aliases import aliases
@@ -10,9 +11,9 @@ from encodings.aliases import aliases
 # for, and also knows codecs that are not character sets.
 _FAMILIES = ("big5", "cp", "euc", "gb", "hz", "iso", "koi", "mac", "shift", "tis", "utf_16")
 _NAMES = {codec: codec for codec in (*aliases.values(), "koi8_u")} | aliases
-# Western charsets and UTF-8 are left out: software claims them whatever the text is in.
 # Senders name the old standard and write in its successor.
 _SUCCESSORS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "euc_kr": "cp949"}
+# Western charsets and UTF-8 are left out: software claims them whatever the text is in.
 _CODECS = {
     name.replace("_", "").encode(): _SUCCESSORS.get(codec, codec)
     for name, codec in _NAMES.items()
@@ -20,6 +21,7 @@ _CODECS = {
 }
 _NOT_ASCII_BASED = ("iso2022", "hz", "utf_16")
 
+NOT_BASE64 = bytes(range(256)).translate(None, f"{string.ascii_letters}{string.digits}+/=".encode())
 _IS_HIGH = bytes(byte > 127 for byte in range(256))
 _ENCODED_WORD = re.compile(rb"=\?([\w.:*-]{1,40})\?([bBqQ])\?([^?\n]*)\?=(?:\s+(?==\?))?")
 _DECOMPOSED = re.compile(".[\u0300-\u036f\u1161-\u11c2\u3099\u309a]{1,3}")
@@ -30,9 +32,9 @@ _MARKS = tuple(map(re.compile, (b"\xcc", b"\xcd", b"\xe1[\x85-\x87]", b"\xe3\x82
 def encode(text: str) -> bytes:
     """Return a text as valid UTF-8, with its letters and their accents joined."""
     data = text.encode(errors="replace")
-    if len(data) == len(text) or not any(
-        mark.pattern[0] in data and mark.search(data) for mark in _MARKS
-    ):
+    if len(data) == len(text):
+        return data
+    if not any(mark.pattern[0] in data and mark.search(data) for mark in _MARKS):
         return data
     # A letter at a time: on a long run of accents, normalising takes quadratic time.
     text = _DECOMPOSED.sub(lambda found: unicodedata.normalize("NFC", found[0]), text)
@@ -63,6 +65,13 @@ def _guess(data: bytes) -> str:
     return "gb18030" if is_paired and 4 * data.count(b"\xa0") < count else "cp1252"
 
 
+def from_base64(encoded: bytes) -> bytes:
+    """Decode all that can be decoded, whatever the padding and wherever the text was cut."""
+    runs = filter(None, encoded.translate(None, NOT_BASE64).split(b"="))
+    whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs)
+    return b"".join(binascii.a2b_base64(run + b"==") for run in whole)
+
+
 def decode_header(header: bytes, charset: bytes) -> bytes:
     """Recode a header, with its RFC 2047 encoded words. Bare 8-bit text is in `charset`."""
     if not header.isascii():
@@ -72,9 +81,5 @@ def decode_header(header: bytes, charset: bytes) -> bytes:
 
 def _decode_word(word: re.Match[bytes]) -> bytes:
     charset, encoding, text = word.groups()
-    if encoding in b"qQ":
-        text = binascii.a2b_qp(text, header=True)
-    else:
-        with suppress(binascii.Error):
-            text = binascii.a2b_base64(text + b"==")
+    text = binascii.a2b_qp(text, header=True) if encoding in b"qQ" else from_base64(text)
     return to_utf8(text, charset).replace(b"\n", b" ")

@@ -9,6 +9,7 @@ This module is on the path of commands that must start fast: it imports neither 
 
 import hashlib
 import re
+from codecs import BOM_UTF8
 from itertools import accumulate
 
 MAX_MESSAGE_BYTES = 600_000
@@ -64,7 +65,7 @@ def is_verdict_header(name: bytes) -> bool:
 
 def normal_form(raw: bytes) -> tuple[bytes, bytes]:
     """Return a message's header, as `split` gives it, and its body."""
-    raw = raw.replace(b"\r", b"" if b"\n" in raw else b"\n")
+    raw = raw.removeprefix(BOM_UTF8).replace(b"\r", b"" if b"\n" in raw else b"\n")
     if raw.startswith((b"From ", b">From ")) and not _FIELD_START.match(raw):
         raw = raw.partition(b"\n")[2]
     header, body = split(raw)

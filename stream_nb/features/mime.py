@@ -7,7 +7,7 @@ not turn out to be what its header says is read as the text it is.
 import binascii
 import re
 
-from stream_nb.features.charsets import decode_header, to_utf8
+from stream_nb.features.charsets import NOT_BASE64, decode_header, from_base64, to_utf8
 from stream_nb.features.identity import FIELD_VALUE, SUBJECT_TAG, normal_form, split
 from stream_nb.features.sections import HEADER, HTML, TEXT
 
@@ -20,7 +20,7 @@ _MEDIA_TYPE = re.compile(rb"^[\s\"]*+([\w-]++/[\w.+-]+)")
 _BOUNDARY = re.compile(rb'boundary\s{0,9}=\s{0,9}(?:"([^"\n]{1,200})|([^\s;"]{1,200}))', re.I)
 _UNDECLARED_BOUNDARY = re.compile(rb"^--(\S{1,200}+)[ \t]*+\ncontent-", re.I | re.M)
 _CHARSET = re.compile(rb"""charset\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""", re.I)
-_BASE64_LINES = re.compile(rb"\s*+(?:[A-Za-z0-9+/]++=*+[ \t]*+(?:\n++|\Z))++")
+_BASE64_LINES = re.compile(rb"\s*+(?:[A-Za-z0-9+/]++=*+[ \t]*+(?:\n++|\Z))*+")
 _LOOKS_LIKE_HTML = re.compile(rb"\s*<(?:!doctype|html|head|body|table|div|font|center|p)\b", re.I)
 
 # Other filters' verdicts can be forged, and a mail store's marks give away the folder, and so the
@@ -43,7 +43,7 @@ def read(raw: bytes) -> list[bytes]:
 
 
 def _read_entity(header: bytes, body: bytes, depth: int, sections: list[bytes]) -> None:
-    fields = {name.lower(): value for name, value in _CONTENT_FIELD.findall(header)}
+    fields = {name.lower(): value for name, value in _CONTENT_FIELD.findall(header)[::-1]}
     content_type = fields.get(b"type", b"")
     media = _first(_MEDIA_TYPE, content_type).lower() or b"text/plain"
     charset = _first(_CHARSET, content_type)
@@ -91,19 +91,14 @@ def _parts(body: bytes, boundary: bytes, most: int) -> list[bytes]:
 def _decode(body: bytes, encoding: bytes) -> bytes:
     if encoding.startswith(b"quoted-printable"):
         return binascii.a2b_qp(body)
-    if encoding.startswith(b"base64") and (lines := _BASE64_LINES.match(body)):
-        # What follows the encoded lines is most often a mailing list's footer.
-        encoded, rest = lines[0], body[lines.end() :]
-        if len(encoded) > 40 or not rest:
-            return _from_base64(encoded) + (b"\n" + rest if rest else b"")
-    return body
-
-
-def _from_base64(encoded: bytes) -> bytes:
-    try:
-        return binascii.a2b_base64(encoded + b"==")
-    except binascii.Error:  # One character too many, as when a message was cut short.
-        return binascii.a2b_base64(encoded.replace(b"=", b"") + b"A==")
+    if not encoding.startswith(b"base64"):
+        return body
+    encoded = _first(_BASE64_LINES, body)
+    rest = body[len(encoded) :]
+    # Mail clients skip stray characters. Many of them mean text, such as a mailing list's footer.
+    if 20 * (len(rest) - len(rest.translate(None, NOT_BASE64)) - rest.count(b"\n")) <= len(rest):
+        return from_base64(body)
+    return from_base64(encoded) + b"\n" + rest if len(encoded) > 40 else body
 
 
 def _first(pattern: re.Pattern[bytes], text: bytes) -> bytes:

@@ -20,10 +20,10 @@ SHIFT, CURVATURE, SHARE, DISSENT = range(4)
 a class's share of the recent labels, and the share that are of it and that the model thought most
 unlikely. In row 0, the last two are sums over the classes."""
 
+# A prior is the curvature that holds a value at its start; a reach is how far it may move.
 _FIRST_SLOPE, _SLOPE_PRIOR, _SLOPE_REACH = 2.5, 50.0, 1.5
 _INTERCEPT_PRIOR, _INTERCEPT_REACH = 24.0, 1.5
-_FORGETTING, _SHARE_RATE = 1 / 1000, 1 / 400
-_RETURN = 0.25
+_FORGETTING, _RETURN, _SHARE_RATE = 1 / 1000, 0.25, 1 / 400
 _UNLIKELY, _LEAST_NOISE, _MOST_DISSENT, _LEAST_BELIEF = 0.05, 0.01, 0.14, 0.12
 _DOUBT_PER_NAT, _MOST_DOUBT, _LEAST_KEPT = 2.0, 1.75, 0.15
 
@@ -56,7 +56,7 @@ def write_logits(calibration: Floats, tally: Floats, scores: Floats, logits: Flo
 
 
 @lean
-def write_joint(tally: Floats, logits: Floats, joint: Floats, i: int) -> None:
+def write_joint(tally: Floats, smoothing: float, logits: Floats, joint: Floats, i: int) -> None:
     """Fill row i of `joint`, giving the benefit of the doubt to classes that were seen less.
 
     Such a class holds more surprises, and may only be less often reported. The winner keeps its
@@ -66,7 +66,7 @@ def write_joint(tally: Floats, logits: Floats, joint: Floats, i: int) -> None:
     for c in range(len(tally)):
         winner = c if logits[c] > logits[winner] else winner
     for c in range(len(tally)):
-        ratio = (tally[winner, EXAMPLES] + 1) / (tally[c, EXAMPLES] + 1)
+        ratio = (tally[winner, EXAMPLES] + smoothing + 1) / (tally[c, EXAMPLES] + smoothing + 1)
         doubt = min(_DOUBT_PER_NAT * math.log(ratio), _MOST_DOUBT) if ratio > 1 else 0.0
         doubt = min(doubt, (1 - _LEAST_KEPT) * (logits[winner] - logits[c]))
         joint[i, c] = logits[c] + doubt if tally[c, EXAMPLES] > 0 else math.nan

@@ -32,7 +32,8 @@ class DiscriminativeNB(WordCounter):
     alpha
         Added to every feature's count in every class.
     prior_alpha
-        Has no effect: the calibration takes the place of the prior.
+        Added to every class's number of examples, where a rarer class is given the benefit of the
+        doubt. The calibration takes the place of the prior itself.
     half_life
         The number of later examples after which an example counts half. With None, counts only
         grow, and after millions of examples the model is slow to learn anything new.
@@ -53,7 +54,7 @@ class DiscriminativeNB(WordCounter):
 
     def __init__(
         self,
-        alpha: float = 0.3,
+        alpha: float = 1.0,
         prior_alpha: float = 0.0,
         half_life: float | None = 100_000.0,
         max_features: int = MAX_FEATURES,
@@ -104,10 +105,8 @@ class DiscriminativeNB(WordCounter):
         weights = np.array([checks.weight(w)])
         lessons = Lessons(np.array([UNLEARN], np.int8), np.array([target], np.int32), weights)
         rows = self._encode_one(x, lessons)
-        lesson = recall.take(
-            self._memory, recall.digest(rows, 0, self._counts.mask, lessons.targets[0])
-        )
-        if lesson is None:
+        digest = recall.digest(rows, 0, self._counts.mask, lessons.targets[0])
+        if (lesson := recall.take(self._memory, digest)) is None:
             raise BadExampleError(
                 f"this example is not among those lately learned as {y!r}, so its weight is "
                 "unknown: to outweigh an older lesson, learn the example with the right label"

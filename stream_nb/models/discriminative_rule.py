@@ -10,11 +10,11 @@ from stream_nb.models.counts import Store, add, look_ahead
 from stream_nb.models.lean import Pinned, lean, prefetch
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN
 from stream_nb.models.recall import close_entry, digest, open_entry
-from stream_nb.models.tally import ALPHA, CLOCK, EXAMPLES, GROWTH, UNIT, WEIGHT, enter
+from stream_nb.models.tally import ALPHA, CLOCK, EXAMPLES, GROWTH, PRIOR_ALPHA, UNIT, WEIGHT, enter
 from stream_nb.models.words import Rows
 
 SCORE_SCALE, SCORE_POWER = 1.0, 0.6
-_COUNT_SCALE, _COUNT_POWER = 15.0, 0.4
+_COUNT_SCALE, _COUNT_POWER = 50.0, 0.4
 _LEAST_ERROR = 0.04
 _HEADROOM = 0.15
 _BLOCK, _LOOK_AHEAD = 32, 48
@@ -118,7 +118,7 @@ def run_rule(
             for c in range(len(tally)):
                 scores[c] = scale * _evidence(rows, i, store, c, gains[c])
             write_logits(calibration, tally, scores, logits)
-            write_joint(tally, logits, joint, i)
+            write_joint(tally, dials[PRIOR_ALPHA], logits, joint, i)
         if len(joint) and actions[i] == LEARN:
             open_entry(memory, dials[CLOCK], calibration)
             weight *= adjust(calibration, scores, logits, target, weight)

@@ -38,6 +38,12 @@ WRAPPINGS = {
     "base64": mail(ENCODED, encoding="BASE64"),
     "base64 without padding": mail(ENCODED.rstrip(b"=\n"), encoding="base64"),
     "base64 cut short": mail(base64.b64encode(SENTENCE.encode().ljust(60)) + b"Q", PLAIN, "base64"),
+    "base64 with stray characters": mail(ENCODED[:9] + b"!" + ENCODED[9:], encoding="base64"),
+    "base64 padded on each line": mail(
+        b"".join(base64.encodebytes(word) for word in SENTENCE.encode().partition(b" ")),
+        encoding="base64",
+    ),
+    "a byte order mark": b"\xef\xbb\xbf" + mail(ENCODED, encoding="base64"),
     "not base64": mail(SENTENCE, encoding="base64"),
     "quoted-printable": mail(
         b"Fresh rhu=\nbarb crumble served daily in the caf=E9.",

@@ -27,7 +27,7 @@ def trained(true_slope, true_intercept, size=8000):
 
 def log_odds(logit, *examples):
     joint = np.empty((1, 2))
-    calibration.write_joint(tally_of(*examples), np.array([0.0, logit]), joint, 0)
+    calibration.write_joint(tally_of(*examples), 0.0, np.array([0.0, logit]), joint, 0)
     return joint[0, 1] - joint[0, 0]
 
 

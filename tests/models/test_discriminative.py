@@ -44,8 +44,8 @@ def test_it_passes_rivers_checks():
 
 def test_the_first_two_examples_give_the_documented_score():
     model = taught(DiscriminativeNB(half_life=None), [({"a": 1}, "x"), ({"b": 1}, "y")])
-    count = 0.5 * 15 * 2**-0.4
-    score = 2**-0.6 * math.log(1 + count / 0.3)
+    count = 0.5 * 50 * 2**-0.4
+    score = 2**-0.6 * math.log(1 + count)
     assert model.joint_log_likelihood({"a": 1}) == pytest.approx({"x": 2.5 * score, "y": 0})
 
 
