@@ -1,0 +1,40 @@
+"""Sends synthetic mail and its labels at a steady pace, without end."""
+
+import time
+from collections.abc import Iterator
+from itertools import count, islice
+from typing import Annotated
+
+import typer
+
+from stream_nb.cli.options import Config
+from stream_nb.kafka.cluster import Cluster
+from stream_nb.service.loading import load_settings
+from stream_nb.service.sender import Sender
+from stream_nb.sources.streams import Event
+from stream_nb.sources.synthetic import generate
+
+_ROUND_MAILS = 7000
+"""The spammers change campaign in the middle of each round."""
+_TICK_SECONDS = 0.2
+
+
+def mail(first_seed: int) -> Iterator[Event]:
+    for seed in count(first_seed):
+        yield from generate(_ROUND_MAILS, seed)
+
+
+def feed(
+    config: Config = None, rate: Annotated[int, typer.Option(min=5, help="Records a second.")] = 20
+) -> None:
+    settings = load_settings(config)
+    records = mail(time.time_ns() // 1000)  # The seed is in the ids, and a restart needs new ones.
+    with Cluster(settings.kafka) as cluster:
+        sender = Sender(cluster, settings.topics)
+        while True:
+            sender.send(islice(records, round(rate * _TICK_SECONDS)))
+            time.sleep(-time.monotonic() % _TICK_SECONDS)
+
+
+if __name__ == "__main__":
+    typer.run(feed)
