@@ -53,6 +53,7 @@ def deployment(kafka, tmp_path):
     """A fresh name on that broker, with short time-outs."""
     with Deployment(kafka, tmp_path, kafka__session_seconds=3) as fresh:
         yield fresh
+        print(fresh.logs)
 
 
 @pytest.fixture(params=["kafka-python", "librdkafka"])

@@ -17,7 +17,7 @@ from stream_nb.kafka.port import Producer
 Kind: TypeAlias = Literal["entry", "snapshot"]
 HEADER = "chunk"
 
-_CHUNKS_IN_FLIGHT = 8
+_CHUNKS_A_TRANSACTION = 8
 _NOTE = "stream-nb journal "
 _LABEL = re.compile(rb"(entry|snapshot) (\d{1,19}) (\d{1,9})/(\d{1,9})")
 
@@ -44,16 +44,25 @@ def number_in(note: str) -> int:
 
 
 def write(producer: Producer, topic: str, kind: Kind, number: int, content: state.State) -> int:
-    """Send a state within the open transaction, and return its size."""
+    """Send a state, and return its size. A transaction is open before and after.
+
+    A snapshot is committed bit by bit, lest it outlast a transaction's time-out. Readers drop one
+    that was never finished.
+    """
     pieces = [memoryview(piece) for piece in state.pieces(content)]
     size = sum(map(len, pieces))
     count = -(-size // SAFE_RECORD_BYTES)
     for index, chunk in enumerate(_chunks(pieces)):
+        if kind == "snapshot" and index and index % _CHUNKS_A_TRANSACTION == 0:
+            producer.commit()
+            producer.begin()
         label = f"{kind} {number} {index}/{count}".encode()
         producer.send(topic, [None], [chunk], 0, [(HEADER, label)])
-        if (index + 1) % _CHUNKS_IN_FLIGHT == 0:
-            producer.flush()
     return size
+
+
+def is_foreign(record: Record) -> bool:
+    return HEADER not in dict(record.headers or ())
 
 
 def _chunks(pieces: list[memoryview]) -> Iterator[bytes]:

@@ -18,6 +18,7 @@ REMEDY = (
     "bring back an export with `stream-nb model import --replace FILE`, or start an empty model "
     "under another name"
 )
+_FOREIGN = "Passing over offset %d of %s, which stream-nb did not write: stop what writes there"
 _CHECK_SECONDS = 2
 
 
@@ -88,7 +89,9 @@ class Follower:
         """Whether the position moved."""
         for record in self._consumer.poll(seconds, 16):
             try:
-                if stored := self._assembler.add(record, self.replica.number):
+                if self.replica.engine and journal.is_foreign(record):
+                    log.warning(_FOREIGN, record.offset, record.topic)
+                elif stored := self._assembler.add(record, self.replica.number):
                     with self._status.changing():
                         self.replica.take(stored)
                     self._damage = None

@@ -46,7 +46,7 @@ def _overrides(environ: Mapping[str, str]) -> Iterator[tuple[list[str], Any]]:
     for variable, text in sorted(environ.items()):
         keys = variable.removeprefix(_PREFIX).lower().split("__")
         # Kubernetes sets STREAM_NB_PORT and the like for a service of our name.
-        is_ours = len(keys) > 1 or get_close_matches(keys[0], _keys(Settings), cutoff=0.75)
+        is_ours = len(keys) > 1 or get_close_matches(keys[0], setting_keys(), cutoff=0.75)
         if variable.startswith(_PREFIX) and is_ours:
             is_typed = len(keys) > 2 or text.startswith(("[", "{"))
             yield keys, _typed(text) if is_typed and "password" not in keys[-1] else text
@@ -59,12 +59,12 @@ def _typed(text: str) -> Any:
         return text
 
 
-def _keys(section: type[BaseModel]) -> list[str]:
+def setting_keys(section: type[BaseModel] = Settings) -> list[str]:
     found = []
     for name, field in section.model_fields.items():
         found.append(name)
         if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            found += [f"{name}.{key}" for key in _keys(field.annotation)]
+            found += [f"{name}.{key}" for key in setting_keys(field.annotation)]
     return found
 
 
@@ -72,7 +72,7 @@ def _explain(kind: str, location: Sequence[str | int], message: str) -> str:
     key = ".".join(map(str, location))
     if kind != "extra_forbidden":
         return f"setting {key}: {message}" if key else message.removeprefix("Value error, ")
-    if close := get_close_matches(key, _keys(Settings), 1, 0.8):
+    if close := get_close_matches(key, setting_keys(), 1, 0.8):
         return f"there is no setting {key}: did you mean {close[0]}?"
     home = {"model": "model.params", "kafka": "kafka.options"}.get(str(location[0]))
     remedy = f"if it is a parameter, put it under {home}" if home else "see docs/settings.md"

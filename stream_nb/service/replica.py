@@ -74,7 +74,7 @@ class Replica:
         return self.number
 
     def write_snapshot(self, producer: Producer, journal_end: int) -> None:
-        """Commit the whole state, in a transaction of its own."""
+        """Commit the whole state, outside any batch."""
         started = time.monotonic()
         producer.begin()
         size = self._write(producer, "snapshot", self._snapshot())

@@ -131,6 +131,14 @@ class Settings(Section):
             raise ValueError(f"topics.{', .'.join(own)} must each be a topic of its own")
         if not {*topics.raw_mail} <= {*topics.events, *topics.labels}:
             raise ValueError("topics.raw_mail may only name topics of topics.events or .labels")
-        if len({str(label).lower() for label in self.classes}) < len(self.classes):
+        return self
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        names, loss = {str(label).lower() for label in self.classes}, self.decision.loss
+        if len(names) < len(self.classes):
             raise ValueError("classes names a class twice")
+        priced = {name.lower() for actual, row in loss.items() for name in (actual, *row)}
+        if priced & names and priced - names:
+            raise ValueError(f"decision.loss names {min(priced - names)}, which classes does not")
         return self

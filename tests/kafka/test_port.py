@@ -1,5 +1,6 @@
 """One contract for both clients, on Apache Kafka."""
 
+import threading
 import time
 
 import pytest
@@ -128,6 +129,29 @@ def test_a_member_of_an_earlier_generation_cannot_commit(cluster, topic, deploym
     until(lambda: consumer.poll(0.1, 1) == [] and consumer.reassigned(), pause=0)
     with pytest.raises(TransportError):
         writer(cluster, topic).commit(Progress({(topic, 0): 5}, stale))
+
+
+def test_short_polls_do_not_lose_a_join_that_waits_for_another_member(cluster, topic, deployment):
+    deployment.create("labels")
+    slow, eager = joined(cluster, topic, topic), cluster.consumer("eager", topic)
+
+    def dawdle():
+        while not done.wait(0.7):
+            slow.poll(0, 1)
+            if (partitions := slow.reassigned()) is not None:
+                slow.seek(dict.fromkeys(partitions, 0))
+
+    done, thread = threading.Event(), threading.Thread(target=dawdle)
+    thread.start()
+    try:
+        for wanted in (topic, deployment.topic("labels")):
+            eager.subscribe([wanted])
+            partitions = until(lambda: eager.poll(0.005, 1) == [] and eager.reassigned(), 20)
+            eager.seek(dict.fromkeys(partitions, 0))
+            assert {name for name, _ in partitions} == {wanted}
+    finally:
+        done.set()
+        thread.join()
 
 
 def test_an_evicted_member_says_so_instead_of_committing_unchecked(connect, client, topic):

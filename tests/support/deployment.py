@@ -183,4 +183,7 @@ class Deployment:
         for service in self.services:
             service.process.kill()
             service.process.wait()
-            print(f"--- {service.log_file.name}\n{service.log[-3000:]}")
+
+    @property
+    def logs(self):
+        return "\n".join(f"--- {it.log_file.name}\n{it.log[-3000:]}" for it in self.services)

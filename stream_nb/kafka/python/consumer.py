@@ -13,24 +13,32 @@ from stream_nb.kafka.failures import TransportError
 from stream_nb.kafka.port import HEARTBEAT_MS, METADATA_AGE_MS, Offsets, Partition
 from stream_nb.kafka.python.base import Client
 
-_JOIN_SECONDS = 1
+_EVICTED = "thrown out of the consumer group"
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Only takes notes: it runs on the thread that sends the heartbeats."""
+    """Ends the running poll at either end of a rebalance, so that each join gets a poll of its own.
+
+    The client throws away a join that ends between two polls. Worse, if a change of topics or
+    partitions began the join, it then neither joins again nor sends heartbeats. The listener does
+    no more than this, since it runs on the thread that sends them.
+    """
 
     def __init__(self) -> None:
         self.news: list[Partition] | None = None
-        self.joining = True
+        self.is_joining = False
 
     def on_partitions_revoked(self, revoked: Any) -> None:
-        self.joining = True
+        if not self.is_joining:
+            self.is_joining = True
+            raise InterruptedError
 
     def on_partitions_assigned(self, assigned: Any) -> None:
-        self.joining, self.news = False, sorted((tp.topic, tp.partition) for tp in assigned)
+        self.is_joining, self.news = False, sorted((tp.topic, tp.partition) for tp in assigned)
+        raise InterruptedError
 
     def on_partitions_lost(self, lost: Any) -> None:
-        raise TransportError("thrown out of the group")  # Ends the poll before it joins again.
+        raise TransportError(_EVICTED)
 
 
 class Consumer(Client):
@@ -61,7 +69,7 @@ class Consumer(Client):
         self._timeout_ms = connection.timeout_seconds * 1000
 
     def subscribe(self, topics: Sequence[str]) -> None:
-        self._listener = _Listener()
+        self._listener, self._reading = _Listener(), []
         self._client.subscribe(list(topics), listener=self._listener)
         with self._translated():
             for (
@@ -70,7 +78,7 @@ class Consumer(Client):
                 self._client.partitions_for_topic(topic)
 
     def reassigned(self) -> list[Partition] | None:
-        if self._listener is None or self._listener.joining:
+        if self._listener is None:
             return None
         news, self._listener.news = self._listener.news, None
         return news
@@ -84,19 +92,24 @@ class Consumer(Client):
             self.pause([partition], partition not in offsets)
 
     def poll(self, seconds: float, limit: int) -> list[Record]:
-        listener = self._listener
+        records = self._poll(seconds, limit)
+        if self._listener and self._listener.is_joining:
+            # The group waits for a dead member's session to end, or for a busy one's commit.
+            self._poll(self._connection.session_seconds + 2 * self._timeout_ms / 1000, limit)
+            if self._listener.is_joining:
+                raise TransportError("the consumer group's rebalance does not end")
+        return records
+
+    def _poll(self, seconds: float, limit: int) -> list[Record]:
         with self._translated():
             try:
-                found = self._client.poll(seconds * 1000, limit)
-                # A join that ends between two polls is thrown away, so leave no gap.
-                for _ in range(_JOIN_SECONDS * 10):
-                    if listener and listener.joining:
-                        self._client.poll(100, limit)
-            except (errors.NoOffsetForPartitionError, errors.OffsetOutOfRangeError):
-                if listener is None or listener.news is None:
-                    raise
-                return []  # The caller has yet to seek.
-        return list(chain.from_iterable(found.values()))
+                return list(chain.from_iterable(self._client.poll(seconds * 1000, limit).values()))
+            except errors.KafkaError as error:
+                if isinstance(error.__cause__, InterruptedError):
+                    return []
+                if isinstance(error.__cause__, TransportError):
+                    raise error.__cause__ from None
+                raise
 
     def pause(self, partitions: Collection[Partition], paused: bool) -> None:
         act = self._client.pause if paused else self._client.resume
@@ -118,12 +131,12 @@ class Consumer(Client):
         return {partition: (at.offset, at.metadata or "") for partition, at in found.items() if at}
 
     def member(self) -> Any:
-        if self._listener is None or self._listener.joining:
-            return None
         member = self._client.group_metadata()
-        if member.generation_id < 0:  # Brokers would take its offsets without checking.
-            raise TransportError("thrown out of the consumer group")
-        return member
+        if member.generation_id >= 0:
+            return member
+        if self._reading:  # Brokers would take its offsets without checking who it is.
+            raise TransportError(_EVICTED)
+        return None
 
     def close(self) -> None:
         self._client.close(autocommit=False, timeout_ms=1000)

@@ -1,0 +1,72 @@
+"""The guarantees, checked from the topics alone. Nothing here is imported from the product."""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+import orjson
+
+INPUTS = ["events", "more-events", "labels"]
+
+
+class Truth:
+    """What the input topics call for."""
+
+    def __init__(self, deployment):
+        self.events, self.bad, self.records = set(), set(), 0
+        own, feedback = {}, defaultdict(list)
+        for topic in INPUTS:
+            for message in deployment.messages(topic):
+                record = orjson.loads(message.value())
+                place = message.topic(), message.partition(), message.offset()
+                self.records += 1
+                if "text" not in record:
+                    feedback[record["id"]].append(record.get("label"))
+                elif isinstance(record["text"], str):
+                    self.events.add(place)
+                    own[record["id"]] = record.get("label")
+                else:
+                    self.bad.add(place)
+        self.labels, self.lessons = {}, 0
+        for name, label in own.items():
+            said = [None, label, *feedback.get(name, ())]
+            self.lessons += sum(new not in (None, old) for old, new in pairwise(said))
+            if said[-1] is not None:
+                self.labels[name] = said[-1]
+
+
+def _place(record):
+    return record["source"]["topic"], record["source"]["partition"], record["source"]["offset"]
+
+
+def _once_each(what, wanted, found):
+    if lost := len(wanted - found.keys()):
+        yield f"{lost} {what} lost"
+    if doubled := sum(count > 1 for count in found.values()):
+        yield f"{doubled} {what} doubled"
+    if stray := len(found.keys() - wanted):
+        yield f"{stray} {what} that nothing called for"
+
+
+def complaints(deployment, truth, accuracy, digests):
+    """`accuracy` is the published one; `digests` are those that the processes logged at the end."""
+    answered, right, scored = Counter(), 0, 0
+    for message in deployment.messages("predictions"):
+        prediction = orjson.loads(message.value())
+        answered[_place(prediction)] += 1
+        label = truth.labels.get(prediction["id"])
+        if label is not None and prediction["label"] is not None:
+            scored += 1
+            right += prediction["label"] == label
+    yield from _once_each("predictions", truth.events, answered)
+    letters = Counter(map(_place, deployment.read("dead-letters")))
+    yield from _once_each("dead letters", truth.bad, letters)
+    model, examples = deployment.inspect(), Counter(truth.labels.values())
+    if (model["examples"], model["model_version"]) != (examples, truth.lessons):
+        yield (
+            f"labels not learned once: {model['examples']} in {model['model_version']} lessons, "
+            f"not {dict(examples)} in {truth.lessons}"
+        )
+    if abs(accuracy - right / scored) > 1e-12:
+        yield f"accuracy is published as {accuracy}, but the predictions give {right / scored}"
+    if {*digests} != {model["digest"]}:
+        yield f"replicas differ: {digests}, and the journal gives {model['digest']}"

@@ -1,0 +1,27 @@
+from tests.faults.campaign import Campaign
+
+
+def test_the_short_campaign_loses_and_doubles_nothing(deployment, client):
+    campaign = Campaign(deployment, None, [client], seed=7)
+    for fault in ["kill_in_snapshot", "add_partitions", "freeze_learner", "kill_scorer"]:
+        campaign.suffer(fault, 3000)
+    campaign.suffer("kill_in_commit", 3000)
+    truth, complaints = campaign.verdict()
+    assert complaints == []
+    assert len(truth.events) >= 15_000 and truth.bad
+
+
+def test_the_checker_sees_a_service_that_was_broken_on_purpose(deployment, monkeypatch):
+    monkeypatch.setenv("SABOTAGE", "yes")
+    campaign = Campaign(deployment, None, ["librdkafka"], seed=7)
+    campaign.traffic.allow(3000)
+    monkeypatch.setattr(campaign, "has_read", lambda truth: deployment.read(at_least=3000))
+    complaints = "\n".join(campaign.verdict()[1])
+    for sign in (
+        "predictions lost",
+        "predictions doubled",
+        "not learned once",
+        "accuracy",
+        "differ",
+    ):
+        assert sign in complaints
