@@ -38,7 +38,7 @@ def run_spamd(settings: Settings) -> None:
     topic, networks = _topic(settings), _networks(settings.spamd.tell_from)
     if not catalogue.build(settings.model.kind, settings.model.params).takes_hashed:
         raise UserError(f"a {settings.model.kind} model cannot read mail: change model.kind")
-    http = _beside_learner(settings.http)
+    http = beside_learner(settings.http)
     with process(settings.model_copy(update={"http": http})) as (status, _):
         if http.port != _wanted_port(settings.http):
             log.warning("Port %d is busy: set http.port", _wanted_port(settings.http))
@@ -144,7 +144,7 @@ def _wanted_port(http: HttpSettings) -> int:
     return http.port + ("port" not in http.model_fields_set)
 
 
-def _beside_learner(http: HttpSettings) -> HttpSettings:
+def beside_learner(http: HttpSettings) -> HttpSettings:
     """A settings file that both share must not keep mail from being filtered."""
     wanted = _wanted_port(http)
     for port in range(wanted, min(wanted + _SPARE_PORTS, 1 << 16)):

@@ -1,0 +1,112 @@
+"""How long `stream-nb spamd` takes to answer, from connecting to the last byte.
+
+The model learns the first half of the SpamAssassin corpus and is asked about the second. Kafka and
+the learner run on the same machine, and take in every message and verdict meanwhile.
+"""
+
+import os
+import selectors
+import socket
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.harness import data, figure, table
+from stream_nb.engine.records import encode
+from stream_nb.sources.reader import read
+from tests.support.broker import Broker, free_port
+from tests.support.deployment import Deployment, Service, until
+
+PACE = 500
+"""Messages a second, from all clients together: 43 million a day."""
+
+
+@contextmanager
+def trained(events: Sequence[dict]) -> Iterator[tuple[Service, int]]:
+    """A spamd that has the model of these events, and its port."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        kafka = os.environ.get("KAFKA_BOOTSTRAP") or stack.enter_context(Broker(folder)).address
+        port = free_port()
+        deployment = Deployment(kafka, folder, spamd__port=port)
+        stack.callback(lambda: [service.stop() for service in reversed(deployment.services)])
+        deployment.start("run").becomes("learner")
+        deployment.produce(*map(encode, events), partition=0)
+        deployment.read(at_least=len(events))
+        yield deployment.start("spamd").becomes("spamd"), port
+
+
+def latencies(port: int, requests: Sequence[bytes], clients: int, pace: float) -> list[float]:
+    """Each client connects anew for each request, as mail servers do.
+
+    With a pace, requests fall due at random, and the time that one waits for a client counts.
+    """
+    gaps = np.random.default_rng(0).exponential(1 / pace if pace else 0, len(requests))
+    due = list(zip((time.perf_counter() + gaps.cumsum()).tolist(), requests, strict=True))[::-1]
+    taken = []
+    with selectors.SelectSelector() as waiting:  # The only one with time-outs under 1 ms.
+        while due or waiting.get_map():
+            may_ask = due and len(waiting.get_map()) < clients
+            pause = due[-1][0] - time.perf_counter() if may_ask else 10
+            if pause <= 0:
+                start, request = due.pop()
+                start = start if pace else time.perf_counter()
+                waiting.register(_ask(port, request), selectors.EVENT_READ, (start, []))
+            for key, _ in waiting.select(max(pause, 0)):
+                start, pieces = key.data
+                pieces.append(key.fileobj.recv(1 << 20))
+                if not pieces[-1]:
+                    taken.append(time.perf_counter() - start)
+                    waiting.unregister(key.fileobj).fileobj.close()
+                    assert pieces[0].startswith(b"SPAMD/1.1 0 EX_OK")
+    return taken
+
+
+def _ask(port: int, request: bytes) -> socket.socket:
+    client = socket.socket()
+    client.connect(("127.0.0.1", port))
+    client.sendall(request)
+    client.shutdown(socket.SHUT_WR)
+    return client
+
+
+def measure(spamd: Service, port: int, command: str, mails: Sequence[bytes], clients: int, pace=0):
+    head = f"{command} SPAMC/1.5\r\nContent-length: %d\r\n\r\n".encode()
+    requests = [head % len(mail) + mail for mail in mails]
+    process = psutil.Process(spamd.process.pid)
+    cpu, start = sum(process.cpu_times()[:2]), time.perf_counter()
+    taken = latencies(port, requests, clients, pace)
+    rate = len(mails) / (time.perf_counter() - start)
+    until(lambda: not spamd.metric("stream_nb_spamd_backlog_bytes"))
+    cpu = (sum(process.cpu_times()[:2]) - cpu) / len(mails)
+    time.sleep(1)  # The learner catches up.
+    quantiles = np.quantile(taken, [0.5, 0.99, 1])
+    return command, clients, *(figure(value) for value in (rate, *quantiles * 1e3, cpu * 1e3))
+
+
+def main() -> None:
+    events = list(read([data() / "spamassassin" / "index"]))
+    half = len(events) // 2
+    mails = [event["mail"] for event in events[half:]]
+    large = [mail + (b"\n" + b"QUJD" * 19) * 325_000 for mail in mails[:5]]
+    header = ("command", "clients", "a second", "median, ms", "p99, ms", "most, ms", "CPU, ms")
+    with trained(events[:half]) as (spamd, port):
+        latencies(
+            port, [b"CHECK SPAMC/1.5\r\n\r\n" + event["mail"] for event in events[:500]], 8, 0
+        )
+        runs = [("CHECK", 1), ("CHECK", 8), ("PROCESS", 8)]
+        rows = [measure(spamd, port, command, mails, clients) for command, clients in runs]
+        table("Each client asks again as soon as it has its answer", header, rows)
+        table("At a steady load", header, [measure(spamd, port, "PROCESS", mails, 8, PACE)])
+        table("Messages of 25 MB", header, [measure(spamd, port, "PROCESS", large, 1)])
+        assert not spamd.metric("stream_nb_spamd_requests_total", outcome="not_judged")
+        assert not spamd.metric("stream_nb_spamd_unpublished_total")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+from stream_nb.monitoring.status import SpamdCounts
+from stream_nb.spamd.outbox import Outbox, Parcel
+
+
+def test_parcels_stay_in_order_until_they_are_settled():
+    counts = SpamdCounts()
+    outbox, parcels = Outbox(10**6, counts), [Parcel(b"", b"%d" % n * 1000) for n in range(3)]
+    for parcel in parcels:
+        outbox.put(parcel)
+    assert outbox.oldest(1, 0) == parcels[:1]
+    assert outbox.oldest(2000, 0) == parcels[:2]
+    outbox.settle([True, False])
+    assert outbox.oldest(10**6, 0) == parcels[2:]
+    assert (counts.backlog_bytes, counts.unpublished) == (parcels[2].size, 1)
+
+
+def test_an_outage_refuses_feedback_and_keeps_verdicts():
+    counts, heard = SpamdCounts(), []
+    outbox, verdict = Outbox(10**6, counts), Parcel(b"", b"event", b"verdict")
+    outbox.put(Parcel(b"", b"label", None, heard.append))
+    outbox.put(verdict)
+    outbox.refuse_feedback()
+    assert (heard, outbox.oldest(10**6, 0)) == ([False], [verdict])
+    assert (counts.backlog_bytes, counts.unpublished) == (verdict.size, 0)
