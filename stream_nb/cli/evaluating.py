@@ -1,6 +1,5 @@
 """`stream-nb evaluate`: sources opened, files written and results printed."""
 
-import gc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from stream_nb.cli.progress import with_progress
+from stream_nb.cli.progress import parts_with_progress
 from stream_nb.errors import UserError
 from stream_nb.service.loading import load_settings
 from stream_nb.service.offline import stream, tables
@@ -19,7 +18,7 @@ from stream_nb.service.offline.holdout import hold_out
 from stream_nb.service.offline.results import HeldOut, Result
 from stream_nb.service.offline.run import Outputs, run
 from stream_nb.service.offline.schedule import Labeling
-from stream_nb.sources.reader import Options, read
+from stream_nb.sources.reader import Options, read, records_of
 
 _WIDEST_CONFUSION = 8
 
@@ -44,7 +43,8 @@ class Job:
     ) -> None:
         self._sources, self._config, self._seed, self._as_json = sources, config, seed, as_json
         settings = load_settings(config)
-        sample, self._items = stream.peek(with_progress(read(sources, options), "Evaluating"))
+        parts = parts_with_progress(read(sources, options), "Evaluating")
+        sample, self._items = stream.peek(parts)
         if not sample:
             raise UserError("there is nothing to evaluate: give a source that holds events")
         is_chosen = config is not None or "kind" in settings.model.model_fields_set
@@ -58,11 +58,13 @@ class Job:
 
     def stream(self, labeling: Labeling, shuffle: bool, files: Files, every: int | None) -> None:
         self._spare_inputs(files)
-        items = stream.shuffled(self._items, self._seed) if shuffle else self._items
+        items = self._items if self._has_unique_ids else records_of(self._items)
+        if shuffle:
+            items = stream.shuffled(items, self._seed)
         contenders = self._contenders
         if self._has_unique_ids and not labeling.is_late:
             contenders = [one.without_ledger() for one in contenders]
-        with _writing(), _rare_collections(), ExitStack() as stack:
+        with _writing(), ExitStack() as stack:
             predictions = (
                 stack.enter_context(files.predictions.open("wb")) if files.predictions else None
             )
@@ -80,7 +82,7 @@ class Job:
         self._show(results, _tables(results, *self._horizons))
 
     def hold_out(self, size: float, repeats: int) -> None:
-        with _writing(), _rare_collections():
+        with _writing():
             results = hold_out(self._items, self._contenders, size, repeats, self._seed)
         self._show(results, [tables.held_out(results)])
 
@@ -146,17 +148,6 @@ def _print(shown: Iterable[tables.Table]) -> None:
         console.print(title, style="bold")
         console.print(table)
         console.print()
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Batches make many objects and no cycles. Searching them would take a third of a run."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextmanager

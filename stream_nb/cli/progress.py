@@ -4,17 +4,22 @@ import sys
 import time
 from collections.abc import Iterator
 
-from stream_nb.sources.reader import Reading, Record
+from stream_nb.sources.reader import Events, Part, Reading, Record, records_of
 
 _REFRESH_SECONDS = 0.1
 
 
 def with_progress(reading: Reading, description: str = "Reading") -> Iterator[Record]:
     """The reading's records, with a bar on stderr if that is a terminal."""
-    return _shown(reading, description) if sys.stderr.isatty() else iter(reading)
+    return records_of(parts_with_progress(reading, description))
 
 
-def _shown(reading: Reading, description: str) -> Iterator[Record]:
+def parts_with_progress(reading: Reading, description: str) -> Iterator[Part]:
+    """Likewise, with the records of tables left in their blocks."""
+    return _shown(reading, description) if sys.stderr.isatty() else reading.parts()
+
+
+def _shown(reading: Reading, description: str) -> Iterator[Part]:
     from rich.console import Console
     from rich.progress import Progress, TextColumn
 
@@ -27,15 +32,16 @@ def _shown(reading: Reading, description: str) -> Iterator[Record]:
         redirect_stdout=False,
     )
     task = bar.add_task(description, total=None if reading.fraction is None else 1, records=0)
-    due = time.monotonic() + _REFRESH_SECONDS
+    count, due = 0, time.monotonic() + _REFRESH_SECONDS
     try:
-        for count, record in enumerate(reading):
+        for part in reading.parts():
             if time.monotonic() >= due:
                 bar.update(task, completed=reading.fraction, records=count)
                 bar.start()
                 bar.refresh()
                 due = time.monotonic() + _REFRESH_SECONDS
-            yield record
+            count += len(part) if isinstance(part, Events) else 1
+            yield part
     finally:
         if bar.live.is_started:
             bar.stop()

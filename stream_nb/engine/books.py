@@ -25,14 +25,20 @@ class Books:
     def book(self, entry: State, classes: int) -> None:
         """Enter a round: the predictions of its new events, then the labels that changed."""
         served = Served(**entry["served"])
-        if len(served.decided):
-            self.ledger.note(entry["first_serial"] + np.arange(len(served.decided)), served)
+        if count := len(served.decided):
+            first = entry["first_serial"]
+            self.ledger.note(np.arange(first, first + count), served)
             self.measures.observe(served)
+        if len(entry["serials"]):
+            self._relabel(entry, classes)
+
+    def _relabel(self, entry: State, classes: int) -> None:
         serials = entry["serials"]
         old = self.ledger.read("label", serials)
         # First labels and corrections count in the order they came, so they go in runs.
-        edges = [0, *(np.flatnonzero(np.diff(old == NO_CLASS)) + 1).tolist(), len(serials)]
-        for start, stop in pairwise(edges if len(serials) else ()):
+        is_first = old == NO_CLASS
+        turns = (is_first[1:] != is_first[:-1]).nonzero()[0].tolist()
+        for start, stop in pairwise([0, *(turn + 1 for turn in turns), len(serials)]):
             self._judge(entry, slice(start, stop), old[start:stop], classes)
         self.ledger.write(
             serials, label=entry["labels"], weight=entry["weights"], clock=entry["clocks"]

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from stream_nb.engine import rows
-from stream_nb.engine.records import Message, Payload
+from stream_nb.engine.records import Payload
 from stream_nb.examples import Examples, HashedRows
 from stream_nb.features import FEATURES_VERSION
 from stream_nb.features.mail import MailFeatures
 from stream_nb.features.text import TextFeatures
+from stream_nb.models.batches import some_lessons
+from stream_nb.models.columns import Columns
 from stream_nb.models.protocol import Lessons, Model, Trace
 from stream_nb.state import State
 
@@ -25,27 +27,30 @@ class Classifier:
         self._text = TextFeatures(**features)
         self._mail = MailFeatures(**features)
 
-    def refusals(self, messages: Sequence[Message]) -> dict[int, str]:
-        """Say which messages have a payload that the model cannot use, and why."""
-        tabular = [i for i, message in enumerate(messages) if type(message.payload) is dict]
-        refused = {}
-        if tabular:
-            examples: list[Any] = [messages[i].payload for i in tabular]
-            found = self.model.refusals(examples, np.ones(len(examples), np.bool_))
+    def refusals(self, payloads: Sequence[Any]) -> dict[int, str]:
+        """Say which payloads the model cannot use, and why. None is no payload."""
+        shapes, refused = _shapes(payloads), {}
+        if shapes == {dict}:
+            return self.model.refusals(payloads, np.ones(len(payloads), np.bool_))
+        if dict in shapes:
+            tabular = [i for i, payload in enumerate(payloads) if type(payload) is dict]
+            found = self.refusals([payloads[i] for i in tabular])
             refused = {tabular[row]: reason for row, reason in found.items()}
-        if not self.model.takes_hashed and len(tabular) < len(messages):
-            for i, message in enumerate(messages):
-                if isinstance(message.payload, str | bytes):
+        if not self.model.takes_hashed:
+            for i, payload in enumerate(payloads):
+                if isinstance(payload, str | bytes):
                     refused[i] = "this kind of model takes features, not text or mail"
         return refused
 
-    def run(self, payloads: Sequence[Payload], lessons: Lessons, notes: list[State]) -> Trace:
-        """Test, then train, row by row. What `replay` needs is added to `notes`."""
+    def run(
+        self, payloads: Sequence[Payload], lessons: Lessons, notes: list[State] | None
+    ) -> Trace:
+        """Test, then train, row by row. What `replay` needs is added to `notes`, if given."""
         traces, start = [], 0
         for examples in self._examples(payloads):
-            part = Lessons._make(column[start : start + len(examples)] for column in lessons)
+            part = some_lessons(lessons, slice(start, start + len(examples)))
             trace = self.model.run(examples, part)
-            if part.actions.any():
+            if notes is not None and np.count_nonzero(part.actions):
                 notes.append(self._note(examples, part, trace))
             traces.append(trace)
             start += len(examples)
@@ -73,7 +78,7 @@ class Classifier:
 
     def _examples(self, payloads: Sequence[Any]) -> list[Examples]:
         """The payloads as few batches as their shapes allow."""
-        shapes = set(map(type, payloads))
+        shapes = _shapes(payloads)
         if shapes == {dict}:
             return [payloads]
         if shapes == {str}:
@@ -88,7 +93,7 @@ class Classifier:
         return [batch for _, run in runs for batch in self._examples(list(run))]
 
     def _note(self, examples: Examples, lessons: Lessons, trace: Trace) -> State:
-        taught = np.flatnonzero(lessons.actions)
+        taught = lessons.actions.nonzero()[0]
         weights = trace.counted[taught]
         note = {
             **Lessons(lessons.actions[taught], lessons.targets[taught], weights)._asdict(),
@@ -98,3 +103,7 @@ class Classifier:
             kept = rows.pick(examples, taught, weights > 0)
             return {**note, "starts": kept.starts, "ids": kept.ids}
         return {**note, "features": [examples[row] for row in taught.tolist()]}
+
+
+def _shapes(payloads: Sequence[Any]) -> set[type]:
+    return {dict} if isinstance(payloads, Columns) else set(map(type, payloads))

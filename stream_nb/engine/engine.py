@@ -25,8 +25,8 @@ from stream_nb.engine.player import Player
 from stream_nb.engine.policy import Policy
 from stream_nb.engine.predictions import Predictions
 from stream_nb.engine.recent import Recent
-from stream_nb.engine.records import Message, Payload, Reason, Record
-from stream_nb.engine.rounds import Round
+from stream_nb.engine.records import Label, Message, Payload, Reason, Record
+from stream_nb.engine.rounds import Round, simple_round
 from stream_nb.engine.waiting import Waiting
 from stream_nb.evaluation.measures import Measures
 from stream_nb.state import State, numbered
@@ -98,6 +98,24 @@ class Engine:
             }
         return result
 
+    def step_nameless(
+        self, payloads: Sequence[Payload], labels: Sequence[Label | None], now: float
+    ) -> bool:
+        """A step for events that nothing will refer to, where only the measures are wanted.
+
+        It gives no change, so no other engine can follow. If some event brings a new class or is
+        to be refused, this does nothing and returns False: that batch is for `step`.
+        """
+        gate, ledger = self._gate(), self.books.ledger
+        if len(labels) > MAX_BATCH or not gate.knows(labels) or self.classifier.refusals(payloads):
+            return False
+        upcoming, zeros = ledger.next, np.zeros(len(labels), np.int64)
+        ledger.append({"key": zeros, "digest": zeros, "timestamp": zeros, "entered": int(now)})
+        self._count(labels)
+        targets = self._planner(gate, []).targets(labels)
+        self.player.play(simple_round(upcoming, payloads, targets, zeros), is_followed=False)
+        return True
+
     def score(self, records: Sequence[Record]) -> Result:
         """Predict, and leave the rest to the learner. Changes nothing."""
         result = Result()
@@ -133,6 +151,10 @@ class Engine:
     def _gate(self) -> LabelGate:
         return LabelGate(self.player.decider.classes, self._policy.classes)
 
+    def _planner(self, gate: LabelGate, letters: list[DeadLetter]) -> Planner:
+        books, classes = self.books, self.player.decider.classes
+        return Planner(books.ledger, gate, classes, self._policy, letters, books.counts)
+
     def _admit(
         self, records: Sequence[Record], gate: LabelGate, result: Result
     ) -> Sequence[Message]:
@@ -142,12 +164,12 @@ class Engine:
     def _learn(
         self, messages: Sequence[Message], gate: LabelGate, now: float, result: Result
     ) -> State:
-        ledger, counts = self.books.ledger, self.books.counts
-        upcoming, classes = ledger.next, self.player.decider.classes
+        ledger, upcoming = self.books.ledger, self.books.ledger.next
         serials, new, arrivals = ledger.enter(messages, now)
         self._recent.add(upcoming, [event.payload for event in new])
-        self._count(messages, new)
-        planner = Planner(ledger, gate, classes, self._policy, result.dead_letters, counts)
+        feedback = 0 if len(new) == len(messages) else [m.digest for m in messages].count(0)
+        self._count([event.label for event in new], len(messages) - len(new) - feedback, feedback)
+        planner = self._planner(gate, result.dead_letters)
         is_all_new = len(new) == len(messages) and not self.waiting.awaits(new)
         plain = planner.plain(new, upcoming) if is_all_new else None
         if plain:
@@ -162,15 +184,13 @@ class Engine:
             entries.append(entry)
         return {"arrivals": arrivals, "rounds": numbered(entries)}
 
-    def _count(self, messages: Sequence[Message], new: Sequence[Message]) -> None:
-        unlabeled = [event.label for event in new].count(None)
-        feedback = 0 if len(new) == len(messages) else [m.digest for m in messages].count(0)
-        self.books.counts.update(
-            labeled=len(new) - unlabeled,
-            unlabeled=unlabeled,
-            repeat=len(messages) - len(new) - feedback,
-            feedback=feedback,
-        )
+    def _count(self, labels: Sequence[object], repeats: int = 0, feedback: int = 0) -> None:
+        """`labels` are those of the new events."""
+        counts, unlabeled = self.books.counts, labels.count(None)
+        counts["labeled"] += len(labels) - unlabeled
+        counts["unlabeled"] += unlabeled
+        counts["repeat"] += repeats
+        counts["feedback"] += feedback
 
     def _reunite(
         self, messages: Sequence[Message], serials: Sequence[int], now: float

@@ -5,37 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from stream_nb import state
-from stream_nb.engine.records import FORGET, SAFE_RECORD_BYTES, Message, Record, Verdict
+from stream_nb.engine.records import FORGET, SAFE_RECORD_BYTES, Message, Record, Verdict, new_tuple
 
 _FORGET: list[None] = []  # No label is a list.
 
 
 def to_row(message: Message, verdict: Verdict | None = None) -> tuple[Any, ...]:
-    record = message.record
-    return (
-        record.topic,
-        record.partition,
-        record.offset,
-        record.timestamp,
-        message.id,
-        message.key,
-        message.digest,
-        _FORGET if message.label is FORGET else message.label,
-        verdict and tuple(verdict),
-    )
+    (topic, partition, offset, timestamp, _, _), name, key, digest, _, label, _ = message
+    stated = _FORGET if label is FORGET else label
+    return topic, partition, offset, timestamp, name, key, digest, stated, verdict and (*verdict,)
 
 
 def from_row(row: Sequence[Any]) -> Message:
-    topic, partition, offset, timestamp, name, key, digest, label, verdict = row
-    return Message(
-        Record(topic, partition, offset, timestamp, None),
-        name,
-        key,
-        digest,
-        None,
-        FORGET if label == _FORGET else label,
-        verdict and Verdict(*verdict),
-    )
+    topic, partition, offset, timestamp, name, key, digest, stated, verdict = row
+    record = new_tuple(Record, (topic, partition, offset, timestamp, None, None))
+    label = FORGET if stated == _FORGET else stated
+    verdict = verdict and new_tuple(Verdict, verdict)
+    return new_tuple(Message, (record, name, key, digest, None, label, verdict))
 
 
 def pack(rows: Sequence[tuple[Any, ...]], counts: Mapping[str, int]) -> Iterator[bytes]:

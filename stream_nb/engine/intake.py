@@ -70,7 +70,8 @@ def admit(
     messages: Sequence[Message], classifier: Classifier, gate: LabelGate, letters: list[DeadLetter]
 ) -> Sequence[Message]:
     """Turn away the events whose payload or label the model cannot take."""
-    refused = {i: (Reason.BAD_EXAMPLE, why) for i, why in classifier.refusals(messages).items()}
+    refusals = classifier.refusals([message.payload for message in messages])
+    refused = {i: (Reason.BAD_EXAMPLE, why) for i, why in refusals.items()}
     types = gate.types
     doubtful = [i for i, m in enumerate(messages) if types.get(m.label) is not type(m.label)]
     for i in doubtful:

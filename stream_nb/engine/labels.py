@@ -30,6 +30,10 @@ class LabelGate:
         """The type of each admitted label: to a dict, True and 1 are the same key."""
         self.types.update((label, type(label)) for label in classes)
 
+    def knows(self, labels: Sequence[Label | Order | None]) -> bool:
+        """Whether all of some labels have been let in already."""
+        return self.types.items() >= set(zip(labels, map(type, labels), strict=True))
+
     def admit(self, label: Label | Order | None) -> str | None:
         """Let a label in, or say what is wrong with it."""
         if label is None or label is FORGET or self.types.get(label) is type(label):

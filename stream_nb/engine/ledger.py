@@ -6,7 +6,8 @@ serial. Chains run from newer to older, so an entry leaves them by growing too o
 ever unlinked.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +16,14 @@ from stream_nb.engine.records import Message, Place
 from stream_nb.evaluation.served import RECEIPT, Served
 from stream_nb.examples import NO_CLASS, Floats, Ints
 from stream_nb.jit import inline, kernel
-from stream_nb.state import State
+from stream_nb.state import State, numbered
 
 UNKNOWN = 0
 """The serial of feedback whose event is not in the ledger."""
 MAX_BATCH = 2048
 """The ring has this many spare slots, so that a batch cannot overwrite an entry it refers to."""
+_RUN = 1 << 16
+"""Entries are stored, and so restored, at most this many at a time."""
 
 _ARRIVAL = {
     "key": np.uint64,
@@ -54,7 +57,8 @@ class Ledger:
         self._size = size = capacity + MAX_BATCH
         kinds: dict[str, Any] = _ARRIVAL | _OUTCOME
         self._columns = {name: np.zeros(size, kind) for name, kind in kinds.items()}
-        self._log_proba = np.zeros((size, 0), np.float32)
+        self._log_proba: list[Floats] = []
+        """A column for each class, so that a new class moves nothing."""
         self._heads = np.zeros((2, 1 << capacity.bit_length()), np.int64)
         self._links = np.zeros((2, size), np.int64)
 
@@ -99,7 +103,7 @@ class Ledger:
     def _describe(self, events: Sequence[Message]) -> State:
         records = [event.record for event in events]
         topics = [record.topic for record in records]
-        self.topics += sorted(set(topics).difference(self.topics))
+        self.topics += [topic for topic in dict.fromkeys(topics) if topic not in self.topics]
         numbers = {topic: number for number, topic in enumerate(self.topics)}
         columns = {
             "topic": map(numbers.get, topics),
@@ -124,29 +128,25 @@ class Ledger:
     def note(self, serials: Ints, served: Served) -> None:
         """Remember the predictions of new events."""
         self.write(serials, decided=served.decided, unsure=served.unsure)
-        self._note_log_proba(serials, served.log_proba)
+        self._note_log_proba(serials, served.log_proba.T)
 
-    def _note_log_proba(self, serials: Ints, log_proba: Floats) -> None:
-        classes = log_proba.shape[1]
-        self._widen(classes)
+    def _note_log_proba(self, serials: Ints, by_class: Any) -> None:
         slots = serials % self._size
-        self._log_proba[slots, :classes] = log_proba
-        if classes < self._log_proba.shape[1]:
-            self._log_proba[slots, classes:] = np.nan
+        self._widen(len(by_class))
+        for column, values in zip(self._log_proba, chain(by_class, repeat(np.nan)), strict=False):
+            column[slots] = values
 
     def served(self, serials: Ints, classes: int) -> Served:
         self._widen(classes)
-        log_proba = self._log_proba.take(serials % self._size, axis=0)[:, :classes]
-        decided, unsure = self.read("decided", serials), self.read("unsure", serials)
-        return Served(np.ascontiguousarray(log_proba), decided, unsure)
+        slots, log_proba = serials % self._size, np.empty((len(serials), classes), np.float32)
+        for c in range(classes):
+            log_proba[:, c] = self._log_proba[c][slots]
+        return Served(log_proba, self._columns["decided"][slots], self._columns["unsure"][slots])
 
     def _widen(self, classes: int) -> None:
-        width = self._log_proba.shape[1]
-        if classes > width:
-            wider = np.zeros((self._size, max(classes, width + width // 4)), np.float32)
-            used = slice(min(self.next, self._size))
-            wider[used, :width], wider[used, width:] = self._log_proba[used], np.nan
-            self._log_proba = wider
+        while len(self._log_proba) < classes:
+            self._log_proba.append(np.zeros(self._size, np.float32))
+            self._log_proba[-1][: self.next] = np.nan
 
     def places(self, serials: Ints) -> list[Place]:
         topics, partitions, offsets = (
@@ -160,15 +160,30 @@ class Ledger:
             self._fill(self.to_state(classes, min(len(self), capacity)), capacity)
 
     def to_state(self, classes: int, count: int | None = None) -> State:
-        serials = np.arange(self.next - (len(self) if count is None else count), self.next)
-        slots = serials % self._size
+        """The newest `count` entries, or all, as views."""
+        self._widen(classes)
+        count = len(self) if count is None else count
+        runs = (
+            {
+                "columns": {name: column[slots] for name, column in self._columns.items()},
+                "log_proba": {str(c): column[slots] for c, column in enumerate(self._log_proba)},
+            }
+            for slots in self._runs(self.next - count)
+        )
         return {
             "capacity": self.capacity,
-            "next": self.next,
+            "first": self.next - count,
             "topics": self.topics,
-            "columns": {name: column.take(slots) for name, column in self._columns.items()},
-            "log_proba": self.served(serials, classes).log_proba,
+            "runs": numbered(runs),
         }
+
+    def _runs(self, serial: int) -> Iterator[slice]:
+        """The slots from a serial's to the newest."""
+        while serial < self.next:
+            slot = serial % self._size
+            length = min(self.next - serial, self._size - slot, _RUN)
+            yield slice(slot, slot + length)
+            serial += length
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -178,10 +193,12 @@ class Ledger:
 
     def _fill(self, state: State, capacity: int) -> None:
         self._allocate(capacity)
-        self.first = self.next = state["next"] - len(state["log_proba"])
+        self.first = self.next = state["first"]
         self.topics = list(state["topics"])
-        self.append(state["columns"])
-        self._note_log_proba(np.arange(self.first, self.next), state["log_proba"])
+        for run in state["runs"].values():
+            start = self.next
+            self.append(run["columns"])
+            self._note_log_proba(np.arange(start, self.next), run["log_proba"].values())
 
     def _tables(self) -> tuple[Ints, Ints, Ints, Ints]:
         return self._heads, self._links, self._columns["key"], self._columns["digest"]

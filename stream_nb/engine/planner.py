@@ -17,7 +17,7 @@ from stream_nb.engine.letters import DeadLetter
 from stream_nb.engine.policy import Policy
 from stream_nb.engine.records import FORGET, Label, Message, Order, Payload, Reason
 from stream_nb.engine.rounds import Draft, Round, plain_round
-from stream_nb.examples import NO_CLASS
+from stream_nb.examples import NO_CLASS, Ints
 
 
 class Planner:
@@ -43,11 +43,14 @@ class Planner:
         labels = [event.label for event in events]
         if self._policy.reasons or not {*labels} <= {None, *self._targets}:
             return None
-        if any([event.label is not None for event in events if event.verdict]):
+        if any(event.label is not None for event in events if event.verdict):
             return None
-        targets = np.fromiter(map(self._targets.get, labels, repeat(NO_CLASS)), np.int64)
         timestamps = self._ledger.read("timestamp", upcoming + np.arange(len(events)))
-        return plain_round(upcoming, events, targets, timestamps)
+        return plain_round(upcoming, events, self.targets(labels), timestamps)
+
+    def targets(self, labels: Sequence[Label | Order | None]) -> Ints:
+        """The class of each label, or NO_CLASS."""
+        return np.fromiter(map(self._targets.get, labels, repeat(NO_CLASS)), np.int64, len(labels))
 
     def rounds(
         self,

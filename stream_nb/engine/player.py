@@ -1,16 +1,17 @@
 """Carries out a planned round: through the model, to decisions, into the books."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from stream_nb.engine.books import Books
 from stream_nb.engine.classifier import Classifier
 from stream_nb.engine.policy import Decider, Policy
-from stream_nb.engine.predictions import Predictions
-from stream_nb.engine.records import Label, Message
+from stream_nb.engine.predictions import Predictions, Reasons
+from stream_nb.engine.records import Label, Message, Payload
 from stream_nb.engine.rounds import NO_ROW, Moves, Round, plain_round
-from stream_nb.examples import NO_CLASS, Floats, Ints
+from stream_nb.examples import NO_CLASS, Bools, Floats, Ints
 from stream_nb.models.protocol import LEARN, UNLEARN, Lessons
 from stream_nb.state import State, numbered
 
@@ -21,22 +22,24 @@ class Player:
         self._model = classifier.model
         self.decider = Decider(policy, self._model.classes)
 
-    def play(self, plan: Round) -> tuple[Predictions, State]:
-        """Return a round's predictions, and the entry with which `replay` repeats it."""
+    def play(self, plan: Round, is_followed: bool = True) -> tuple[Predictions, State]:
+        """Return a round's predictions and its entry, which suits `replay` if `is_followed`."""
         self._add_classes(plan.classes)
-        lessons, moves = plan.lessons, plan.moves
-        clocks = self._model.clock + np.cumsum(lessons.actions == LEARN)
+        lessons, moves, reasons = plan.lessons, plan.moves, self._reasons(plan.events)
+        learning, labeled = lessons.actions == LEARN, moves.labels != NO_CLASS
+        clocks = self._model.clock + learning.cumsum()
         self._weigh_what_is_taken_back(lessons, moves, clocks)
         notes: list[State] = []
-        predictions, counted = self._run(plan, notes)
+        *by_row, counted = self._run(plan.payloads, lessons, notes if is_followed else None)
+        predictions = self._of_events(plan, [*by_row, clocks - learning], reasons)
         entry = {
             "classes": plan.classes,
             "notes": numbered(notes),
             "first_serial": plan.first_serial,
             "served": predictions.first_served()._asdict(),
             **moves._asdict(),
-            "weights": _by_move(counted, lessons, moves.labels),
-            "clocks": _by_move(clocks, lessons, moves.labels),
+            "weights": _spread(counted[learning], labeled),
+            "clocks": _spread(clocks[learning], labeled),
         }
         self._books.book(entry, len(self.decider.classes))
         return predictions, entry
@@ -50,7 +53,10 @@ class Player:
     def judge(self, events: Sequence[Message]) -> Predictions:
         """Predict, and neither learn nor remember."""
         unlabeled = np.full(len(events), NO_CLASS)
-        return self._run(plain_round(0, events, unlabeled, unlabeled), [])[0]
+        plan = plain_round(0, events, unlabeled, unlabeled)
+        *by_row, _ = self._run(plan.payloads, plan.lessons, None)
+        versions = np.full(len(plan.payloads), self._model.clock)
+        return self._of_events(plan, [*by_row, versions], self._reasons(events))
 
     def _add_classes(self, labels: Sequence[Label]) -> None:
         for label in labels:
@@ -59,7 +65,7 @@ class Player:
             self.decider = Decider(self._policy, self._model.classes)
 
     def _weigh_what_is_taken_back(self, lessons: Lessons, moves: Moves, clocks: Ints) -> None:
-        rows = np.flatnonzero(lessons.actions == UNLEARN)
+        rows = (lessons.actions == UNLEARN).nonzero()[0]
         if len(rows):
             ledger = self._books.ledger
             serials = moves.serials[ledger.read("label", moves.serials) != NO_CLASS]
@@ -68,37 +74,36 @@ class Player:
             forgotten = int(np.count_nonzero(moves.labels == NO_CLASS))
             self._books.counts.update(corrections=len(rows) - forgotten, forgotten=forgotten)
 
-    def _run(self, plan: Round, notes: list[State]) -> tuple[Predictions, Floats]:
-        """Go through the rows. Returns the events' predictions and the rows' counted weights."""
-        lessons, rows, reasons = plan.lessons, plan.event_rows, self._reasons(plan.events)
-        learned, clock = self._model.examples.copy(), self._model.clock
-        log_proba, counted = self._classifier.run(plan.payloads, lessons, notes)
-        decided, unsure = self.decider.decide(log_proba, learned, lessons)
-        learning = lessons.actions == LEARN
-        versions = clock + np.cumsum(learning) - learning
-        columns = {
-            "log_proba": log_proba,
-            "decided": decided,
-            "unsure": unsure,
-            "versions": versions,
-        }
-        taken = {name: _take(column, rows) for name, column in columns.items()}
-        predictions = Predictions(
-            plan.events, self.decider, **taken, repeats=plan.repeats, reasons=reasons
-        )
-        if judged := np.flatnonzero(rows == NO_ROW).tolist():
-            predictions.adopt_verdicts(judged)
-        return predictions, counted
+    def _run(
+        self, payloads: Sequence[Payload], lessons: Lessons, notes: list[State] | None
+    ) -> tuple[Floats, Ints, Bools, Floats]:
+        """Each row's probabilities, decision, doubt and counted weight."""
+        learned = self._model.examples.copy()
+        log_proba, counted = self._classifier.run(payloads, lessons, notes)
+        return log_proba, *self.decider.decide(log_proba, learned, lessons), counted
 
-    def _reasons(self, events: Sequence[Message]) -> list[list[tuple[str, float]]] | None:
+    def _of_events(self, plan: Round, by_row: list[Any], reasons: Reasons | None) -> Predictions:
+        """The predictions of a round's events, from the columns of those of its rows."""
+        rows = plan.event_rows
+        log_proba, decided, unsure, versions = [_take(column, rows) for column in by_row]
+        predictions = Predictions(
+            plan.events, self.decider, log_proba, decided, unsure, versions, plan.repeats, reasons
+        )
+        if judged := (rows == NO_ROW).nonzero()[0].tolist():
+            predictions.adopt_verdicts(judged)
+        return predictions
+
+    def _reasons(self, events: Sequence[Message]) -> Reasons | None:
         top, explain = self._policy.reasons, self._classifier.explain
         return [explain(e.payload, top) if e.payload else [] for e in events] if top else None
 
 
-def _by_move(values: np.ndarray, lessons: Lessons, labels: Ints) -> np.ndarray:
+def _spread(values: np.ndarray, labeled: Bools) -> np.ndarray:
     """For each move, the value of its LEARN row, or 0 if it has none."""
-    found = np.zeros(len(labels), values.dtype)
-    found[labels != NO_CLASS] = values[lessons.actions == LEARN]
+    if len(values) == len(labeled):
+        return values
+    found = np.zeros(len(labeled), values.dtype)
+    found[labeled] = values
     return found
 
 

@@ -1,16 +1,25 @@
 """Predictions, as arrays for the measures and as records for users."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import orjson
 
 from stream_nb.engine.policy import Decider
-from stream_nb.engine.records import Message, Verdict
+from stream_nb.engine.records import Message, Verdict, new_tuple
 from stream_nb.evaluation.served import Served
 from stream_nb.examples import NO_CLASS, Bools, Floats, Ints
+
+Reasons: TypeAlias = Sequence[list[tuple[str, float]]]
+"""For each event, the features that weighed most."""
+
+_FORM = (
+    b'{"id":%b,"label":%b,"proba":PROBA,"log_odds":%b,"unsure":%b,"model_version":%d,'
+    b'"source":{"topic":%b,"partition":%d,"offset":%d}%b}'
+)
 
 
 @dataclass
@@ -25,7 +34,7 @@ class Predictions:
     versions: Ints
     repeats: Sequence[int] = ()
     """The positions of events that had been seen before."""
-    reasons: Sequence[list[tuple[str, float]]] | None = None
+    reasons: Reasons | None = None
 
     def adopt_verdicts(self, positions: list[int]) -> None:
         """For events that another process has judged, put its verdicts in place."""
@@ -42,15 +51,14 @@ class Predictions:
 
     def verdicts(self) -> list[Verdict]:
         names = [*self.decider.names, None]
-        return list(
-            map(
-                Verdict,
-                [names[decided] for decided in self.decided.tolist()],
-                self.unsure.tolist(),
-                self.versions.tolist(),
-                self._by_class(self.log_proba),
-            )
+        columns = zip(
+            [names[decided] for decided in self.decided.tolist()],
+            self.unsure.tolist(),
+            self.versions.tolist(),
+            self._by_class(self.log_proba),
+            strict=True,
         )
+        return [new_tuple(Verdict, fields) for fields in columns]
 
     def first_served(self) -> Served:
         """The predictions of the events that are no repeats."""
@@ -59,45 +67,57 @@ class Predictions:
             return Served._make(np.delete(column, self.repeats, axis=0) for column in served)
         return served
 
-    def records(self) -> list[dict[str, Any]]:
-        """The predictions in the form that is published, in the order of the events.
+    def encoded(self) -> tuple[list[bytes], list[bytes]]:
+        """The keys and the JSON values that are published, in the order of the events.
 
-        Events that a scorer has handed over are left out: it has published theirs.
+        Events that a scorer has handed over are left out: it has published theirs. The JSON is
+        written column by column, which takes a third of the time that dicts would.
         """
         is_ours = [event.payload is not None for event in self.events]
         if not any(is_ours):
-            return []
-        labels = [*self.decider.classes, None]
+            return [], []
+        records, ids, *_ = zip(*self.events, strict=True)
+        topics, partitions, offsets, *_ = zip(*records, strict=True)
+        labels = [*map(orjson.dumps, self.decider.classes), b"null"]
+        proba_form, proba = self._proba()
         columns = zip(
-            self.events,
-            self.decided.tolist(),
-            self._by_class(np.exp(self.log_proba)),
-            self._log_odds(),
-            self.unsure.tolist(),
+            map(orjson.dumps, ids),
+            [labels[decided] for decided in self.decided.tolist()],
+            *proba,
+            _as_json(self._log_odds()),
+            _as_json(self.unsure),
             self.versions.tolist(),
+            map({topic: orjson.dumps(topic) for topic in set(topics)}.get, topics),
+            partitions,
+            offsets,
+            self._extras(),
             strict=True,
         )
-        records = [
-            {
-                "id": event.id,
-                "label": labels[decided],
-                "proba": proba,
-                "log_odds": log_odds,
-                "unsure": unsure,
-                "model_version": version,
-                "source": {
-                    "topic": (record := event.record).topic,
-                    "partition": record.partition,
-                    "offset": record.offset,
-                },
-            }
-            for event, decided, proba, log_odds, unsure, version in columns
-        ]
+        values = map(_FORM.replace(b"PROBA", proba_form).__mod__, columns)
+        keys = [str(name).encode() for name in ids]
+        return [*compress(keys, is_ours)], [*compress(values, is_ours)]
+
+    def records(self) -> list[dict[str, Any]]:
+        """What is published, as readers of it will see it."""
+        return list(map(orjson.loads, self.encoded()[1]))
+
+    def _proba(self) -> tuple[bytes, list[Iterable[bytes]]]:
+        """The form of the probabilities, and the columns that fill it in."""
+        proba = np.exp(self.log_proba)
+        if np.isnan(proba).any():
+            return b"%b", [map(orjson.dumps, self._by_class(proba))]
+        fields = [orjson.dumps(name).replace(b"%", b"%%") + b":%b" for name in self.decider.names]
+        return b"{" + b",".join(fields) + b"}", list(map(_as_json, proba.T))
+
+    def _extras(self) -> list[bytes]:
+        """The fields that only some predictions have."""
+        extras = [b""] * len(self.events)
         for position in self.repeats:
-            records[position]["repeat"] = True
-        for prediction, reasons in zip(records, self.reasons or (), strict=False):
-            prediction["reasons"] = [{"feature": name, "weight": pull} for name, pull in reasons]
-        return list(compress(records, is_ours))
+            extras[position] = b',"repeat":true'
+        for position, reasons in enumerate(self.reasons or ()):
+            listed = [{"feature": name, "weight": pull} for name, pull in reasons]
+            extras[position] += b',"reasons":' + orjson.dumps(listed)
+        return extras
 
     def _by_class(self, values: Floats) -> Iterator[dict[str, Any]]:
         names, rows = self.decider.names, values.tolist()
@@ -108,13 +128,15 @@ class Predictions:
             return ({first: a, second: b} for a, b in rows)
         return (dict(zip(names, row, strict=True)) for row in rows)
 
-    def _log_odds(self) -> list[float | None]:
+    def _log_odds(self) -> Floats:
         positive = self.decider.positive
         if positive == NO_CLASS:
-            return [None] * len(self.events)
+            return np.full(len(self.events), np.nan)
         with np.errstate(invalid="ignore"):
-            odds = self.log_proba[:, positive] - self.log_proba[:, 1 - positive]
-        found: list[float | None] = odds.tolist()
-        for position in np.flatnonzero(~np.isfinite(odds)).tolist():
-            found[position] = None
-        return found
+            return self.log_proba[:, positive] - self.log_proba[:, 1 - positive]
+
+
+def _as_json(column: np.ndarray) -> list[bytes]:
+    """Each value of an array that is not empty. A number that is not finite becomes null."""
+    listed = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+    return listed[1:-1].split(b",")

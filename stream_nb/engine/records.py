@@ -19,8 +19,10 @@ SAFE_RECORD_BYTES = 900_000
 VERDICT_HEADER = "stream-nb-verdict"
 
 PAYLOADS = ("text", "mail", "mail_base64", "features")
+new_tuple = tuple.__new__
+"""Makes a named tuple in half the time of its own constructor, which is Python code."""
+
 _PLAIN = frozenset({int, bool, type(None)})
-_new = tuple.__new__  # A named tuple's own constructor is Python code, and takes twice as long.
 _CONTENT_SEED = 1  # Keeps the digest of a text apart from the key of an id that reads the same.
 
 
@@ -122,7 +124,7 @@ def parse(record: Record, raw_mail: bool = False) -> Message:
         name = _other_id(name, record, payload)
         key = xxh3_64_intdigest(str(name).encode())
     verdict = _verdict(record.headers) if record.headers and digest else None
-    return _new(Message, (record, name, key, digest, payload, label, verdict))
+    return new_tuple(Message, (record, name, key, digest, payload, label, verdict))
 
 
 def encode(event: Mapping[str, Any]) -> bytes:

@@ -40,20 +40,35 @@ class Round(NamedTuple):
     moves: Moves
 
 
+def simple_round(
+    first_serial: int,
+    payloads: Sequence[Any],
+    targets: Ints,
+    timestamps: Ints,
+    events: Sequence[Message] = (),
+) -> Round:
+    """New events that have a row each. `events` are needed only to publish their predictions."""
+    is_labeled = targets != NO_CLASS
+    labeled = is_labeled.nonzero()[0]
+    serials = first_serial + labeled
+    moves = Moves(serials, targets[labeled], timestamps[labeled], serials)
+    lessons = _lessons(np.where(is_labeled, LEARN, PREDICT), targets)
+    return Round(first_serial, (), payloads, lessons, events, np.arange(len(targets)), (), moves)
+
+
 def plain_round(
     first_serial: int, events: Sequence[Message], targets: Ints, timestamps: Ints
 ) -> Round:
     """New events, each either judged elsewhere and unlabeled, or with a payload and no verdict."""
-    payloads: list[Any] = [event.payload for event in events if event.verdict is None]
-    rows = np.arange(len(events))
-    labeled = np.flatnonzero(targets != NO_CLASS)
-    serials = first_serial + labeled
-    moves = Moves(serials, targets[labeled], timestamps[labeled], serials)
-    if len(payloads) < len(events):
-        has_row = np.fromiter([event.verdict is None for event in events], np.bool_, len(events))
-        rows, targets = np.where(has_row, np.cumsum(has_row) - 1, NO_ROW), targets[has_row]
-    lessons = _lessons(np.where(targets == NO_CLASS, PREDICT, LEARN), targets)
-    return Round(first_serial, (), payloads, lessons, events, rows, (), moves)
+    payloads = [event.payload for event in events if event.verdict is None]
+    plan = simple_round(first_serial, payloads, targets, timestamps, events)
+    if len(payloads) == len(events):
+        return plan
+    has_row = np.fromiter([event.verdict is None for event in events], np.bool_, len(events))
+    return plan._replace(
+        lessons=Lessons._make(column[has_row] for column in plan.lessons),
+        event_rows=np.where(has_row, has_row.cumsum() - 1, NO_ROW),
+    )
 
 
 @dataclass(slots=True)

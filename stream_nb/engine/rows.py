@@ -12,7 +12,7 @@ def pick(rows: HashedRows, chosen: Ints, filled: Bools | bool = True) -> HashedR
     """The chosen rows, in that order. Those that are not `filled` come empty."""
     origins = rows.starts[chosen]
     starts = np.zeros(len(chosen) + 1, np.int64)
-    np.cumsum((rows.starts[chosen + 1] - origins) * filled, out=starts[1:])
+    ((rows.starts[1:][chosen] - origins) * filled).cumsum(out=starts[1:])
     ids = np.empty(starts[-1], np.uint32)
     _copy(rows.ids, origins, ids, starts)
     return HashedRows(starts, ids)

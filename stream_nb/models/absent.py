@@ -11,9 +11,8 @@ import math
 from typing import TypeAlias
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline
+from stream_nb.jit import inline, lean
 from stream_nb.models.counts import Store
-from stream_nb.models.lean import lean
 from stream_nb.models.tally import ALPHA, UNIT, WEIGHT, times
 
 POWERS = 14

@@ -5,9 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline
+from stream_nb.jit import Pinned, inline, lean
 from stream_nb.models import checks
-from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.pairs import Store, conditional, count, support
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.semi_naive import MAX_VALUES, SemiNaive

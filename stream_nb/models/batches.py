@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from stream_nb.examples import Example, Floats, HashedRows, Ints
+from stream_nb.examples import Bools, Example, Floats, HashedRows, Ints
 from stream_nb.models.protocol import Lessons
 
 Rows: TypeAlias = tuple[Ints, Ints, Floats]
@@ -50,6 +50,18 @@ class Entries:
     def entry_names(self) -> Sequence[Any]:
         """The name of each entry."""
         return self.names if self.codes is None else self.named(self.codes)
+
+    def distinct_names(self) -> set[Any]:
+        """The names that some entry has."""
+        if self.codes is None:
+            return set(self.names)
+        return set(self.named(np.flatnonzero(np.bincount(self.codes))))
+
+    def only(self, kept: Bools) -> "Entries":
+        """The same rows with only the marked entries."""
+        places = np.flatnonzero(kept)
+        codes = places if self.codes is None else self.codes[places]
+        return Entries(places.searchsorted(self.starts), self.names, codes, self.values[places])
 
 
 def cut(batch: Any, rows: slice) -> Any:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline
+from stream_nb.jit import Pinned, inline, lean
 from stream_nb.models import checks
 from stream_nb.models.absent import (
     CERTAIN,
@@ -23,7 +23,6 @@ from stream_nb.models.absent import (
     sift,
 )
 from stream_nb.models.counts import MAX_FEATURES, Store, add, look_ahead
-from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import (
     ALPHA,

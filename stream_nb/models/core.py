@@ -11,9 +11,10 @@ import numpy as np
 from river import base
 
 from stream_nb.errors import BadExampleError, StateError
-from stream_nb.examples import Bools, Example, Examples, Floats, Ints
+from stream_nb.examples import NO_CLASS, Bools, Example, Examples, Floats, Ints
 from stream_nb.models import checks
 from stream_nb.models.batches import cut, some_lessons
+from stream_nb.models.columns import Columns
 from stream_nb.models.counts import MAX_CLASSES
 from stream_nb.models.protocol import LEARN, PREDICT, Lessons, Trace
 from stream_nb.models.tally import (
@@ -120,7 +121,8 @@ class Core(base.Classifier):
     @property
     def examples(self) -> Ints:
         """For each class, how many examples are now learned, whatever their weights."""
-        examples: Ints = resized(self._tally[:, EXAMPLES].astype(np.int64), len(self._labels))
+        examples = np.zeros(len(self._labels), np.int64)
+        examples[: len(self._tally)] = self._tally[:, EXAMPLES]
         return examples
 
     @property
@@ -154,6 +156,8 @@ class Core(base.Classifier):
                     reasons[row] = str(error)
         # Eviction comes only after a row, so one row alone must not pass the cap on memory.
         widest = MAX_CELLS // max(len(self._labels) * self._cells_per_class, 1)
+        if isinstance(examples, Columns) and len(examples.columns) <= widest:
+            return reasons
         for row in np.flatnonzero(learning).tolist():
             if isinstance(x := examples[row], dict) and len(x) > widest:
                 reasons[row] = f"with this many classes an example has at most {widest:,} features"
@@ -189,14 +193,15 @@ class Core(base.Classifier):
         weights = np.array(lessons.weights, np.float64)
         if not len(batch) == len(actions) == len(targets) == len(weights):
             raise ValueError("a batch needs one lesson for each row")
-        needed = np.where(actions == LEARN, targets + 1, len(self._tally))
-        classes = needed.max(initial=0)
-        if classes > len(self._labels) or (targets[actions == LEARN] < 0).any():
+        learning = actions == LEARN
+        taught = set(targets[learning].tolist())
+        classes = max(taught, default=NO_CLASS) + 1
+        if classes > len(self._labels) or min(taught, default=0) < 0:
             raise ValueError("a row to be learned needs the index of a class")
         counted = np.where(actions == PREDICT, 0.0, weights)
         work = _Work(batch, Lessons(actions, targets, weights), joint, counted)
         if classes > len(self._tally):
-            needed = np.maximum.accumulate(needed)
+            needed = np.maximum.accumulate(np.where(learning, targets + 1, len(self._tally)))
             for start, stop in pairwise([0, *np.flatnonzero(np.diff(needed)) + 1, len(batch)]):
                 self._hold(int(needed[start]))
                 self._advance(work.part(slice(start, stop)))

@@ -15,10 +15,9 @@ import numpy as np
 import xxhash
 
 from stream_nb.examples import Bools, Floats, Ints
-from stream_nb.jit import inline
+from stream_nb.jit import inline, prefetch
 from stream_nb.models.batches import Entries, Rows
 from stream_nb.models.dicts import read_dict
-from stream_nb.models.lean import prefetch
 from stream_nb.models.tally import VOCABULARY, moved
 from stream_nb.models.vocabulary import (
     MAX_CELLS,

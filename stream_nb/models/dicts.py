@@ -12,10 +12,9 @@ import numpy as np
 from numba import types
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline
+from stream_nb.jit import Pinned, inline
 from stream_nb.models.batches import Rows, one_row
 from stream_nb.models.checks import LARGEST
-from stream_nb.models.lean import Pinned
 
 PLAIN = frozenset({dict, Counter})
 

@@ -14,6 +14,7 @@ from stream_nb.errors import BadExampleError
 from stream_nb.examples import Example, Floats, HashedRows, Ints
 from stream_nb.models import checks
 from stream_nb.models.batches import Entries
+from stream_nb.models.columns import Columns
 from stream_nb.models.vocabulary import MAX_CELLS
 
 
@@ -67,6 +68,29 @@ class Sparse(Table):
 
     def nonzero(self) -> Entries:
         return _stored_cells(self.data, self.names)
+
+
+class Listed(Table):
+    """A table as this package's readers give it."""
+
+    def __init__(self, data: Columns) -> None:
+        self.data = data
+        self.names = list(data.columns)
+        self._columns = list(map(_array_if_numbers, data.columns.values()))
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def array(self) -> Any:
+        return None
+
+    def columns(self) -> Iterable[Any]:
+        return self._columns
+
+
+def _array_if_numbers(values: Sequence[Any]) -> Any:
+    first = next((value for value in values if value is not None), None)
+    return values if isinstance(first, str) else np.fromiter(values, np.float64, len(values))
 
 
 class Frame(Table):

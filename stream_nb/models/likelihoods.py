@@ -8,9 +8,8 @@ import math
 from typing import TypeAlias
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline
+from stream_nb.jit import Pinned, inline, lean
 from stream_nb.models.counts import Store, shift
-from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.moments import COUNT, END, RESOLUTION, SUM, observe, scatter
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.readings import CATEGORY

@@ -8,8 +8,7 @@ an outlier leaves no trace, where Welford's method would have lost the other val
 from typing import TypeAlias
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline
-from stream_nb.models.lean import lean
+from stream_nb.jit import inline, lean
 
 COUNT, SUM, SQUARES, END = 0, 2, 4, 6
 """Places from the start of one set of moments."""

@@ -4,10 +4,9 @@ import math
 from typing import ClassVar
 
 from stream_nb.examples import Floats
-from stream_nb.jit import inline
+from stream_nb.jit import Pinned, inline, lean
 from stream_nb.models import checks
 from stream_nb.models.counts import MAX_FEATURES, Store, add, look_ahead
-from stream_nb.models.lean import Pinned, lean
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.tally import (
     ALPHA,

@@ -11,8 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline
-from stream_nb.models.lean import lean
+from stream_nb.jit import inline, lean
 from stream_nb.models.tally import frequency, moved
 from stream_nb.models.vocabulary import Vocabulary, packed, resized, unpacked
 from stream_nb.state import State

@@ -16,6 +16,7 @@ from stream_nb.examples import Example, Floats, Ints
 from stream_nb.models import checks, frames
 from stream_nb.models.batches import NO_VALUES, Entries, all_names, all_values, starts_of
 from stream_nb.models.checks import LARGEST
+from stream_nb.models.columns import Columns
 from stream_nb.models.vocabulary import hashable
 
 CATEGORY = math.inf
@@ -120,16 +121,31 @@ class Reader:
 
     def accepts(self, examples: Sequence[Example]) -> bool:
         """Whether all of some examples are plain dicts that can be read."""
-        if not set(map(type, examples)) <= {dict}:
-            return False
         try:
-            self.read_all(all_names(examples), all_values(examples))
+            if isinstance(examples, Columns):
+                self._check_columns(frames.Listed(examples))
+            elif set(map(type, examples)) <= {dict}:
+                self.read_all(all_names(examples), all_values(examples))
+            else:
+                return False
         except BadExampleError:
             return False
         return True
 
+    def _check_columns(self, table: frames.Table) -> None:
+        for name, column in zip(table.names, table.columns(), strict=True):
+            if not (frames.is_numeric(column) and _all_tame(column)):
+                distinct = list(set(column))
+                self.read_all([name] * len(distinct), distinct)
+
     def from_dicts(self, examples: Sequence[Example]) -> Cells:
         """Lay out examples."""
+        if isinstance(examples, Columns):
+            cells = self.from_table(frames.Listed(examples))
+            missing = np.isnan(cells.features.values)  # The rows' dicts would not have these.
+            return (
+                Cells(cells.features.only(~missing), cells.categories) if missing.any() else cells
+            )
         names, given, starts = all_names(examples), all_values(examples), starts_of(examples)
         readings = self.read_all(names, given)
         chosen = readings == CATEGORY

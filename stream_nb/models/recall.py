@@ -7,7 +7,7 @@ ring without rows.
 import numpy as np
 
 from stream_nb.examples import Floats
-from stream_nb.models.lean import lean
+from stream_nb.jit import lean
 from stream_nb.models.vocabulary import resized
 from stream_nb.models.words import Rows
 

@@ -8,9 +8,9 @@ import abc
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import astuple
-from itertools import chain, compress, product, repeat
+from itertools import chain, product, repeat
 from reprlib import repr as brief
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -33,6 +33,13 @@ Sorted: TypeAlias = tuple[Example, Example]
 """An example's categories, and its numbers."""
 
 _PREDICT = np.array([PREDICT], np.int8)
+
+
+class _Familiar(NamedTuple):
+    """Rows that hold only categories that the store knows, and so can go straight to the kernel."""
+
+    starts: Ints
+    items: Ints
 
 
 class SemiNaive(NaiveBayes):
@@ -120,9 +127,9 @@ class SemiNaive(NaiveBayes):
         if len(examples) == 1 or self._groups or not self._reader.accepts(examples):
             return False
         cells = self._reader.from_dicts(examples)
-        numeric = set(compress(cells.features.names, np.isfinite(cells.features.values).tobytes()))
+        numeric = cells.features.only(np.isfinite(cells.features.values)).distinct_names()
         known = self._pairs.items.rows.keys()
-        return numeric <= self._bins.keys() and set(cells.categories.names) <= known
+        return numeric <= self._bins.keys() and cells.categories.distinct_names() <= known
 
     def refusals(self, examples: Sequence[Example], learning: Bools) -> dict[int, str]:
         """Say which rows cannot be used, or would not fit after those before them."""
@@ -140,7 +147,14 @@ class SemiNaive(NaiveBayes):
                 reasons[row] = str(error)
         return reasons
 
-    def _encode(self, batch: Sequence[Example], actions: Ints) -> list[Sorted]:
+    def _encode(self, batch: Sequence[Example], actions: Ints) -> _Familiar | list[Sorted]:
+        if len(batch) > 1 and not (self._groups or self._bins):
+            cells = self._reader.from_dicts(batch)
+            categories = cells.categories
+            items = self._pairs.items.find(categories.names).astype(np.int64)
+            items = items if categories.codes is None else items.take(categories.codes)
+            if items.all() and not np.isfinite(cells.features.values).any():
+                return _Familiar(categories.starts, items)
         return list(map(self._reader.sort, batch))
 
     def _encode_one(self, x: Example, lesson: Lessons) -> list[Sorted]:
@@ -149,7 +163,13 @@ class SemiNaive(NaiveBayes):
             self._check_room(self._newcomers(values))
         return [values]
 
-    def _pass(self, rows: list[Sorted], lessons: Lessons, joint: Floats, counted: Floats) -> None:
+    def _pass(self, rows: Any, lessons: Lessons, joint: Floats, counted: Floats) -> None:
+        if isinstance(rows, _Familiar):
+            self._run(*rows, lessons, joint)
+        else:
+            self._pass_slowly(rows, lessons, joint)
+
+    def _pass_slowly(self, rows: list[Sorted], lessons: Lessons, joint: Floats) -> None:
         """Gather rows for the kernel, and hand them over before a row changes items or bins."""
         pending: list[list[int]] = []
         steps = zip(rows, lessons.actions.tolist(), lessons.weights.tolist(), strict=True)

@@ -10,8 +10,7 @@ import math
 import numpy as np
 
 from stream_nb.examples import NO_CLASS, Floats
-from stream_nb.jit import inline
-from stream_nb.models.lean import Pinned
+from stream_nb.jit import Pinned, inline
 from stream_nb.models.protocol import LEARN
 
 WEIGHT, EXAMPLES, WORDS = range(3)

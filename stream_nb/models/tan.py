@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from stream_nb.examples import Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline, kernel, lean
 from stream_nb.models.bayesnet import score
-from stream_nb.models.lean import lean
 from stream_nb.models.pairs import Store, count
 from stream_nb.models.protocol import PREDICT, UNLEARN, Lessons
 from stream_nb.models.semi_naive import SemiNaive

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from stream_nb.examples import Bools, Floats, Ints
+from stream_nb.jit import lean
 from stream_nb.models.batches import Entries
-from stream_nb.models.lean import lean
 from stream_nb.models.protocol import LEARN
 from stream_nb.state import State
 

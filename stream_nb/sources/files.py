@@ -57,7 +57,7 @@ class File:
             return 0.0
         return 1.0 if self._file.closed else min(self._file.tell() / self.size, 1.0)
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[Record | table.Events]:
         if self._index:
             yield from self._index
             return
@@ -78,7 +78,7 @@ class File:
             yield first
             yield from records
 
-    def _records(self, stream: Stream, stack: ExitStack) -> Iterator[Record]:
+    def _records(self, stream: Stream, stack: ExitStack) -> Iterator[Record | table.Events]:
         options = self._options
         match format_of(stream, options):
             case Format.JSONL:

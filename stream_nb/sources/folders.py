@@ -37,7 +37,7 @@ class Folder:
             self._mail = options.format != Format.TEXT
         else:
             self._mail = self._maildir or self._mostly_mail()
-        self.size = sum(Path(path).stat().st_size for path, _ in self._files)
+        self.size = sum(os.stat(path).st_size for path, _ in self._files)  # noqa: PTH116
         self.fraction = 0.0
 
     def _mostly_mail(self) -> bool:
@@ -52,17 +52,17 @@ class Folder:
     def __iter__(self) -> Iterator[Event]:
         for done, (path, folder) in enumerate(self._files):
             self.fraction = done / len(self._files)
-            for event in self._events(Path(path)):
+            for event in self._events(path):
                 if folder is not None:
-                    event["id"] = f"{printable(Path(path).name)}@{event['id']}"
+                    event["id"] = f"{printable(path.rpartition(os.sep)[2])}@{event['id']}"
                     event["label"] = parse_label(printable(folder))
                 yield event
 
-    def _events(self, path: Path) -> Iterator[Event]:
+    def _events(self, path: str) -> Iterator[Event]:
         with opened(path) as stream:
             if not self._mail:
                 yield self._text(stream)
-            elif is_mbox(stream.head) and not self._maildir and path.suffix != ".eml":
+            elif is_mbox(stream.head) and not self._maildir and not path.endswith(".eml"):
                 yield from documents.mbox(stream)
             else:
                 yield documents.message(stream)

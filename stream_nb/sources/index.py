@@ -1,7 +1,9 @@
 """An index in the layout of the TREC spam track: a label and a path on each line."""
 
 import os
+import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from stream_nb.sources.labels import parse_label
@@ -12,7 +14,7 @@ class Index:
     """The messages that an index lists, by paths from its folder. All are checked at once."""
 
     def __init__(self, folder: Path, stream: Stream, encoding: str) -> None:
-        self._folder = folder
+        self._folder = "" if folder == Path() else f"{folder}{os.sep}"
         self._lines: list[str] = []
         self.size = 0
         self.fraction = 0.0
@@ -25,17 +27,23 @@ class Index:
         fields = line.strip().split(maxsplit=1)
         if len(fields) != 2:
             raise problem(name, number, "expected a label and a path, as in: spam data/inmail.1")
-        path = self._folder / fields[1]
-        if not (path.is_file() and os.access(path, os.R_OK)):
-            raise problem(
-                name, number, f"cannot read {str(path)!r}. Give paths from the index's own folder."
-            )
-        return path.stat().st_size
+        path = self._path(fields[1])
+        with suppress(OSError, ValueError):
+            status = os.stat(path)  # noqa: PTH116
+            if stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):
+                return status.st_size
+        raise problem(
+            name, number, f"cannot read {path!r}. Give paths from the index's own folder."
+        )
+
+    def _path(self, listed: str) -> str:
+        """A string, since a `Path` for each message would double the time of reading."""
+        return listed if listed.startswith(os.sep) else self._folder + listed
 
     def __iter__(self) -> Iterator[Event]:
         for done, line in enumerate(self._lines):
             self.fraction = done / len(self._lines)
             label, listed = line.split(maxsplit=1)
-            with opened(self._folder / listed) as stream:
+            with opened(self._path(listed)) as stream:
                 mail = stream.whole()
             yield {"id": listed, "mail": mail, "label": parse_label(label)}

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0+)?")
 _WORDS: dict[str, str | bool] = {"true": True, "false": False, "spam": "spam", "ham": "ham"}
 
 
+@lru_cache(maxsize=256)
 def parse_label(text: str) -> str | int | bool:
     """The label that a table cell, a folder's name or a command-line argument stands for.
 

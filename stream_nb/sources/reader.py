@@ -1,8 +1,8 @@
 """Every kind of SOURCE as one stream of records, for `send`, `evaluate` and `demo`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from stream_nb.errors import UserError
 from stream_nb.sources.files import STDIN, File
@@ -10,8 +10,12 @@ from stream_nb.sources.folders import Folder, data_files
 from stream_nb.sources.labels import parse_label
 from stream_nb.sources.options import Format, Options
 from stream_nb.sources.streams import Event, Record, reporting
+from stream_nb.sources.table import Events
 
-__all__ = ["Event", "Format", "Options", "Reading", "Record", "parse_label", "read"]
+__all__ = ["Event", "Events", "Format", "Options", "Reading", "Record", "parse_label", "read"]
+
+Part: TypeAlias = Record | Events
+"""One record, or a block of a table's events."""
 
 
 class _Source(Protocol):
@@ -21,7 +25,7 @@ class _Source(Protocol):
     @property
     def fraction(self) -> float: ...
 
-    def __iter__(self) -> Iterator[Record]: ...
+    def __iter__(self) -> Iterator[Part]: ...
 
 
 class Reading:
@@ -49,10 +53,23 @@ class Reading:
         return done / max(sum(self._sizes), 1)
 
     def __iter__(self) -> Iterator[Record]:
+        return records_of(self.parts())
+
+    def parts(self) -> Iterator[Part]:
+        """The records, with those of tables left in their blocks."""
         self._finished = 0
         for source in self._sources:
             yield from source
             self._finished += 1
+
+
+def records_of(parts: Iterable[Part]) -> Iterator[Record]:
+    """Blocks taken apart."""
+    for part in parts:
+        if isinstance(part, Events):
+            yield from part
+        else:
+            yield part
 
 
 def read(paths: Sequence[str], options: Options = Options()) -> Reading:  # noqa: B008

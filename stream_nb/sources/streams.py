@@ -9,7 +9,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from stream_nb.errors import UserError
@@ -24,7 +24,8 @@ UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _CHUNK = 1 << 16
 _HEAD = 1 << 16
-_COMPRESSION: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d": bz2, rb"\xfd7zXZ\0": lzma}
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh\d|\xfd7zXZ\0")
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f": gzip, b"B": bz2, b"\xfd": lzma}
 _JSON_LINE = re.compile(rb'\s*\{\s*".*\n')
 
 
@@ -81,22 +82,29 @@ class _Replay(io.RawIOBase):
 
 
 class Stream:
-    """`body` is the whole content, to be read once; `head` is a copy of its beginning."""
+    """`head` is a copy of the content's beginning."""
 
     def __init__(self, name: str, file: io.BufferedIOBase) -> None:
         self.name = name
         self._attach(file)
-        for magic, module in _COMPRESSION.items():
-            if re.match(magic, self.head):
-                self._attach(module.open(self.body))
-                break
+        if _COMPRESSED.match(self.head):
+            self._attach(_DECOMPRESSORS[self.head[:1]].open(self._replay()))
 
     def _attach(self, file: io.BufferedIOBase) -> None:
+        self._file, self._has_ended = file, False
         self.head = file.read1(_CHUNK)
         # JSON Lines may come from a slow producer, whose first event must not wait for more.
         if not _JSON_LINE.match(self.head):
             self.head += file.read(_HEAD)
-        self.body = io.BufferedReader(_Replay(self.name, self.head, file), _CHUNK)
+            self._has_ended = self.is_short
+
+    def _replay(self) -> io.BufferedReader:
+        return io.BufferedReader(_Replay(self.name, self.head, self._file), _CHUNK)
+
+    @cached_property
+    def body(self) -> io.BufferedReader:
+        """The whole content, to be read once."""
+        return self._replay()
 
     @property
     def is_short(self) -> bool:
@@ -125,6 +133,8 @@ class Stream:
 
     def whole(self) -> bytes:
         """The content as one record."""
+        if self._has_ended:
+            return self.head
         content = bytearray()
         while chunk := self.body.read(_CHUNK):
             content += chunk
@@ -134,7 +144,8 @@ class Stream:
 
 
 @contextmanager
-def opened(path: str | Path) -> Iterator[Stream]:
+def opened(path: str) -> Iterator[Stream]:
     """The stream of a file."""
-    with reporting(str(path)), Path(path).open("rb") as file:
-        yield Stream(str(path), file)
+    # pathlib would take as long as the reading of a message does.
+    with reporting(path), io.BufferedReader(io.FileIO(path)) as file:
+        yield Stream(path, file)

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, count, repeat
+from itertools import chain, repeat
 from typing import Any
 
 from stream_nb.errors import UserError
+from stream_nb.models.columns import Columns
 from stream_nb.sources import columns
 from stream_nb.sources.columns import CellError, Cells, Converter, by_value
 from stream_nb.sources.options import Options
@@ -35,19 +36,49 @@ class Table:
     declared: Mapping[int, Converter] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Events:
+    """The events of some rows, by column. Those with no id are named by `prefix` and number."""
+
+    prefix: str
+    numbers: range
+    payloads: Columns | list[str]
+    fields: Mapping[str, Sequence[Any]]
+    """Whichever of `label`, `id` and `time` the table has."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: slice) -> "Events":
+        fields = {name: values[rows] for name, values in self.fields.items()}
+        return Events(self.prefix, self.numbers[rows], self.payloads[rows], fields)
+
+    def __iter__(self) -> Iterator[Event]:
+        prefix, key = self.prefix, "features" if isinstance(self.payloads, Columns) else "text"
+        events: list[Event] = [
+            {"id": f"{prefix}{number}", key: payload}
+            for number, payload in zip(self.numbers, self.payloads, strict=True)
+        ]
+        for name, values in self.fields.items():
+            for event, value in zip(events, values, strict=True):
+                if value is not None:
+                    event[name] = value
+        return iter(events)
+
+
 def block_sizes(width: int) -> Iterator[int]:
     """Rows to a block: many in the first, which shows the types, then few enough for the cache."""
-    first, later = min(2000, 200_000 // width), min(256, 20_000 // width)
+    first, later = min(2000, 200_000 // width), min(1000, 20_000 // width)
     return chain([max(first, 20)], repeat(max(later, 20)))
 
 
-def events(table: Table, options: Options, prefix: str) -> Iterator[Event]:
+def events(table: Table, options: Options, prefix: str) -> Iterator[Events]:
     """An event for each row, named by `prefix` and the row's number."""
     first = next(table.blocks, None)
     if first is None:
         return iter(())
     rows = _Rows(table, options, list(zip(*first.rows, strict=True)), prefix)
-    return chain.from_iterable(map(rows.events, chain([first], table.blocks)))
+    return map(rows.events, chain([first], table.blocks))
 
 
 class _Rows:
@@ -56,7 +87,7 @@ class _Rows:
         self._declared = table.declared
         self._options = options
         self._prefix = prefix
-        self._numbers = count(1)
+        self._numbers = range(1, 1)
         self._warned: set[int] = set()
         self._roles = roles = table.header.roles(options, sample, table.declared)
         self._marks = {columns.decimal_mark(sample[i][:200]) for i in roles.features} - {None}
@@ -92,23 +123,18 @@ class _Rows:
         answers = (self._options.decimal_comma, columns.decimal_mark(cells), others)
         return next((answer for answer in answers if answer is not None), None)
 
-    def events(self, block: Block) -> list[Event]:
+    def events(self, block: Block) -> Events:
         values = partial(self._values, block, list(zip(*block.rows, strict=True)))
-        payloads: Sequence[object]
+        payloads: Columns | list[str]
         if self._roles.text:
             texts = zip(*(values(i, columns.words) for i in self._roles.text), strict=True)
-            key, payloads = "text", ["\n".join(filter(None, parts)) for parts in texts]
+            payloads = ["\n".join(filter(None, parts)) for parts in texts]
         else:
             features = {name: values(*how) for name, how in self._features.items()}
-            key, payloads = "features", _by_row(features, len(block.rows))
-        prefix = self._prefix
-        events = [
-            {"id": f"{prefix}{number}", key: payload}
-            for payload, number in zip(payloads, self._numbers, strict=False)
-        ]
-        for name, how in self._fields.items():
-            _add(events, name, values(*how))
-        return events
+            payloads = Columns(features, len(block.rows))
+        self._numbers = range(self._numbers.stop, self._numbers.stop + len(block.rows))
+        fields = {name: values(*how) for name, how in self._fields.items()}
+        return Events(self._prefix, self._numbers, payloads, fields)
 
     def _values(
         self, block: Block, cells: list[Cells], column: int, convert: Converter
@@ -128,21 +154,3 @@ class _Rows:
     def _about(self, column: int, message: str) -> str:
         message = message.replace("{column}", self._header.argument(column))
         return f"column {self._header.names[column]!r} {message}"
-
-
-def _by_row(features: Mapping[str, Sequence[Any]], size: int) -> list[dict[str, Any]]:
-    # Copying a dict that has its keys is quicker than growing one.
-    rows = list(map(dict.copy, repeat(dict.fromkeys(features), size)))
-    for name, values in features.items():
-        for row, value in zip(rows, values, strict=True):
-            if value is None:
-                del row[name]
-            else:
-                row[name] = value
-    return rows
-
-
-def _add(events: list[Event], key: str, values: Sequence[Any]) -> None:
-    for event, value in zip(events, values, strict=True):
-        if value is not None:
-            event[key] = value

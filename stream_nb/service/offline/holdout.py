@@ -15,11 +15,11 @@ from stream_nb.service.offline.notices import Rejections
 from stream_nb.service.offline.results import HeldOut
 from stream_nb.service.offline.schedule import without_label
 from stream_nb.service.offline.spool import Spool, temporary_spool
-from stream_nb.sources.reader import Record as Item
+from stream_nb.sources.reader import Part
 
 
 def hold_out(
-    items: Iterable[Item], contenders: Sequence[Contender], size: float, repeats: int, seed: int
+    items: Iterable[Part], contenders: Sequence[Contender], size: float, repeats: int, seed: int
 ) -> list[HeldOut]:
     """Every contender gets the same splits. A `size` below 1 is a share, otherwise a number."""
     with temporary_spool() as spool:

@@ -1,5 +1,6 @@
 """Prequential evaluation of several models in one pass over a stream."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -16,6 +17,7 @@ from stream_nb.service.offline.results import Result
 from stream_nb.service.offline.schedule import FEEDBACK_TOPIC, Labeling, actual_label
 from stream_nb.service.offline.spool import Spool, temporary_spool
 from stream_nb.service.offline.trial import Trial
+from stream_nb.sources.reader import Events, Part
 from stream_nb.sources.reader import Record as Item
 
 
@@ -31,15 +33,19 @@ class Outputs:
 
 
 def run(
-    items: Iterable[Item],
+    items: Iterable[Part],
     contenders: Sequence[Contender],
     labeling: Labeling = Labeling(),  # noqa: B008
     outputs: Outputs = Outputs(),
 ) -> list[Result]:
-    """Let every contender predict, then learn, each event."""
+    """Let every contender predict, then learn, each event.
+
+    Give a table's events in blocks only if none can repeat an earlier one.
+    """
     sample, rest = stream.peek(items)
     # Feedback can come long after its event, and only lines of JSON can hold any of their own.
     may_recall = labeling.is_late or any(isinstance(item, bytes) for item in sample)
+    needs_records = labeling.is_late or labeling.is_partial or outputs.predictions
     with temporary_spool() as spool:
         trials = [Trial(one, labeling, lambda places: _recall(spool, places)) for one in contenders]
         topic = contenders[0].settings.topics.events[0]
@@ -48,7 +54,11 @@ def run(
                 _take_points(trials, outputs)
             if may_recall:
                 spool.extend(batch)
-            _feed(trials, stream.as_records(batch, topic, offset), outputs.predictions)
+            unfed = trials
+            if isinstance(batch, Events) and not needs_records:
+                unfed = [trial for trial in trials if not trial.feed_block(batch)]
+            if unfed:
+                _feed(unfed, stream.as_records(batch, topic, offset), outputs.predictions)
         for trial in trials:
             trial.finish()
     _take_points(trials, outputs)
@@ -59,16 +69,19 @@ def run(
     return results
 
 
-def _batches(items: Iterator[Item], outputs: Outputs) -> Iterator[tuple[int, list[Item], bool]]:
+def _batches(
+    items: Iterable[Part], outputs: Outputs
+) -> Iterator[tuple[int, list[Item] | Events, bool]]:
     """Each batch with its first offset, and whether a point of the curve is due before it."""
     offset, is_due = 0, False
-    while True:
-        point = next_point(offset, outputs.every) if outputs.takes_points else offset + stream.BATCH
-        if not (batch := stream.take(items, point - offset)):
-            return
-        yield offset, batch, is_due
-        offset += len(batch)
-        is_due = offset == point
+    for rest in stream.batches(items):
+        while rest:
+            point = next_point(offset, outputs.every) if outputs.takes_points else sys.maxsize
+            size = min(point - offset, stream.BATCH)
+            batch, rest = (rest[:size], rest[size:]) if size < len(rest) else (rest, [])
+            yield offset, batch, is_due
+            offset += len(batch)
+            is_due = offset == point
 
 
 def _take_points(trials: Sequence[Trial], outputs: Outputs) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from stream_nb.engine.records import MAX_RECORD_BYTES, Record
+from stream_nb.engine.records import MAX_RECORD_BYTES, Record, new_tuple
 from stream_nb.service.offline.spool import Spool, temporary_spool
-from stream_nb.sources.reader import Options
+from stream_nb.sources.reader import Events, Options, Part, records_of
 from stream_nb.sources.reader import Record as Item
 
 BATCH = 1000
@@ -18,11 +18,13 @@ _BYTES_PER_FEATURE = 100
 _SAMPLE = 20
 
 
-def take(items: Iterator[Item], most: int = BATCH) -> list[Item]:
-    """The next batch. It is cut short if its items are large."""
+def _take(items: Iterator[Part], most: int) -> list[Any]:
+    """The next items. They end early if they are large, and after a block of a table."""
     batch, room = [], _BATCH_BYTES
-    for item in islice(items, min(most, BATCH)):
+    for item in islice(items, most):
         batch.append(item)
+        if isinstance(item, Events):
+            break
         if isinstance(item, bytes):
             room -= len(item)
         elif "features" in item:
@@ -34,16 +36,16 @@ def take(items: Iterator[Item], most: int = BATCH) -> list[Item]:
     return batch
 
 
-def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+def batches(items: Iterable[Part]) -> Iterator[list[Item] | Events]:
     rest = iter(items)
-    while batch := take(rest):
-        yield batch
+    while batch := _take(rest, BATCH):
+        yield from filter(None, [batch[:-1], batch[-1]] if type(batch[-1]) is Events else [batch])
 
 
 def as_records(items: Iterable[Item], topic: str, offset: int) -> list[Record]:
     """As one partition would hold them, a second apart, so that delays are counted in records."""
     places = repeat(topic), repeat(0), count(offset), count(offset * 1000, 1000)
-    return list(map(Record._make, zip(*places, items, repeat(None), strict=False)))
+    return list(map(new_tuple, repeat(Record), zip(*places, items, repeat(None), strict=False)))
 
 
 def fields_of(value: object) -> dict[str, Any]:
@@ -56,11 +58,11 @@ def fields_of(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def peek(items: Iterable[Item]) -> tuple[Sequence[Item], Iterator[Item]]:
-    """The first few items, and all of them."""
+def peek(items: Iterable[Part]) -> tuple[Sequence[Item], Iterator[Part]]:
+    """The first few records, and all the items."""
     rest = iter(items)
-    first = take(rest, _SAMPLE)
-    return first, chain(first, rest)
+    first = _take(rest, _SAMPLE)
+    return list(islice(records_of(first), _SAMPLE)), chain(first, rest)
 
 
 def is_table(sample: Sequence[Item]) -> bool:
@@ -78,12 +80,12 @@ def is_numbered(sample: Sequence[Item], options: Options) -> bool:
     return is_plain and options.id_column is None
 
 
-def fill(spool: Spool, items: Iterable[Item]) -> None:
+def fill(spool: Spool, items: Iterable[Part]) -> None:
     for batch in batches(items):
         spool.extend(batch)
 
 
-def shuffled(items: Iterable[Item], seed: int) -> Iterator[Item]:
+def shuffled(items: Iterable[Part], seed: int) -> Iterator[Item]:
     """Every order is as likely. The items wait on disk."""
     with temporary_spool() as spool:
         fill(spool, items)

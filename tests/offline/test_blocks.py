@@ -1,0 +1,101 @@
+"""A table that goes to the model in blocks of columns gives what its rows give one by one."""
+
+import random
+
+import pytest
+
+from stream_nb import state
+from stream_nb.engine.engine import Engine
+from stream_nb.models.catalogue import KINDS
+from stream_nb.service.offline.contenders import Contender, contender
+from stream_nb.service.offline.run import Outputs, run
+from stream_nb.sources import delimited
+from stream_nb.sources.reader import read
+from tests.support.evaluating import evaluate, write_lines
+from tests.support.streams import settings_with
+
+MODELS = [
+    *sorted(set(KINDS) - {"spode", "bayesnet"}),
+    "spode(parent='a')",
+    "bayesnet(parents={'a': ['b', 'c']})",
+    "mixed(categorical=['a'], max_features=3, half_life=1)",
+    "aode(max_values=12)",
+    "river.dummy.PriorClassifier",
+]
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(delimited, "block_sizes", lambda width: iter(lambda: 40, None))
+
+
+def cell(chance, kind, row):
+    if chance.random() < 0.1:
+        return "?"
+    if kind == "word":
+        return chance.choice(["x", "y", "z" if row > 300 else "x"])
+    return {170: "-1", 450: "1e60"}.get(row, str(chance.randrange(8) / 2))
+
+
+def awkward_table(path, kinds):
+    """It has gaps, a column that starts late, a late class, bad values and bad labels."""
+    chance, lines = random.Random(0), ["a,b,c,class"]
+    for row in range(600):
+        cells = [cell(chance, kind, row) for kind in kinds]
+        cells[2] = cells[2] if row > 100 else "?"
+        label = chance.choice(["0", "1", "1", "?", "2" if row > 220 else "0"])
+        lines.append(",".join([*cells, {380: "true", 500: "n" * 201}.get(row, label)]))
+    return str(write_lines(path, lines))
+
+
+@pytest.fixture
+def outcome(monkeypatch):
+    engines, make = [], Contender.engine
+    monkeypatch.setattr(Contender, "engine", lambda it: engines.append(make(it)) or engines[-1])
+
+    def outcome(items, model, **outputs):
+        one = contender(model, settings_with()).without_ledger()
+        (result,) = run(items, [one], outputs=Outputs(**outputs))
+        learned = "river" in model or state.encode(engines[-1].classifier.to_state())
+        return result.served, result.rejected, result.curve, dict(engines[-1].books.counts), learned
+
+    return outcome
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    """For each block, whether it went without records."""
+    answers, step = [], Engine.step_nameless
+    monkeypatch.setattr(
+        Engine, "step_nameless", lambda *given: answers.append(step(*given)) or answers[-1]
+    )
+    return answers
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_blocks_give_the_measures_and_the_model_that_rows_do(tmp_path, outcome, taken, model):
+    tables = [["number"] * 3]
+    if model.startswith(("mixed", "categorical", "aode", "tan", "spode", "bayesnet")):
+        tables += [["number", "word", "number"], ["word"] * 3]
+    for kinds in tables:
+        reading = read([awkward_table(tmp_path / "t.csv", kinds)])
+        assert outcome(reading.parts(), model) == outcome(reading, model)
+    assert set(taken) == {True, False}
+
+
+def test_points_of_the_curve_can_fall_within_blocks(table, outcome, taken):
+    reading, how = read([table]), {"takes_points": True, "every": 70}
+    assert outcome(reading.parts(), "mixed", **how) == outcome(reading, "mixed", **how)
+    assert any(taken)
+
+
+def test_a_column_of_texts_goes_in_blocks_too(tmp_path, outcome, taken):
+    lines = [f"{['ham', 'spam'][i % 3 == 0]},see you at {i % 9} by door {i}" for i in range(200)]
+    reading = read([write_lines(tmp_path / "t.csv", ["label,text", *lines])])
+    assert outcome(reading.parts(), "discriminative") == outcome(reading, "discriminative")
+    assert any(taken)
+
+
+def test_rows_that_can_repeat_go_one_by_one(table, taken):
+    assert evaluate(table, table)[0]["repeats"] == 1200
+    assert not taken
