@@ -31,7 +31,7 @@ def test_spamc_checks_learns_and_forgets(deployment, program):
 
     for lesson in lessons():
         assert spamc("-L", lesson["label"], stdin=lesson["mail"].encode()).returncode == 0
-    until(lambda: examples() == [15, 15])
+    until(lambda: examples() == [15, 15] and spamc("-c", stdin=mail("spam", 1)).returncode)
     delivered = b"Received: by mx\n" + spamc(stdin=SPAM).stdout
     assert b"X-Spam-Flag: YES" in delivered
     steps = [("ham", [16, 15]), ("spam", [15, 16]), ("forget", [15, 15])]

@@ -1,0 +1,3 @@
+require ["copy", "vnd.dovecot.pipe"];
+
+pipe :copy "learn" ["spam"];
