@@ -22,6 +22,7 @@ from stream_nb.cli.app import app
 from stream_nb.evaluation.prequential import Prequential
 from stream_nb.evaluation.served import Served
 
+NURSERY_ROWS = 12_960
 RIVER_ROWS = 30_000
 """river's cost for a row does not depend on how many came before, so it is spared the rest."""
 
@@ -38,6 +39,11 @@ def river_on_table(path):
         numbers = dict.fromkeys(file.readline().strip().split(",")[:-1], float)
     rows = islice(stream.iter_csv(path, target="class", converters=numbers), RIVER_ROWS)
     evaluate.progressive_val_score(rows, naive_bayes.GaussianNB(), metrics.Accuracy())
+
+
+def river_on_categories(path):
+    rows = stream.iter_arff(path, target="class")
+    evaluate.progressive_val_score(rows, naive_bayes.CategoricalNB(), metrics.Accuracy())
 
 
 def messages(index):
@@ -118,6 +124,9 @@ def main():
             title, path, events, ["gaussian"], lambda: cpu(lambda: river_on_table(path), RIVER_ROWS)
         )
         memory(folder)
+    nursery, kinds = data() / "tables/nursery.arff", ["categorical", "aode", "tan"]
+    river = partial(cpu, partial(river_on_categories, nursery), NURSERY_ROWS)
+    race("Nursery", nursery, NURSERY_ROWS, kinds, river)
     index = data() / "spamassassin/index"
     events = len(index.read_text().splitlines())
     kinds = ["discriminative", "multinomial"]

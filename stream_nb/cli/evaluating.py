@@ -18,7 +18,7 @@ from stream_nb.service.offline.holdout import hold_out
 from stream_nb.service.offline.results import HeldOut, Result
 from stream_nb.service.offline.run import Outputs, run
 from stream_nb.service.offline.schedule import Labeling
-from stream_nb.sources.reader import Options, read, records_of
+from stream_nb.sources.reader import Options, read
 
 _WIDEST_CONFUSION = 8
 
@@ -43,8 +43,8 @@ class Job:
     ) -> None:
         self._sources, self._config, self._seed, self._as_json = sources, config, seed, as_json
         settings = load_settings(config)
-        parts = parts_with_progress(read(sources, options), "Evaluating")
-        sample, self._items = stream.peek(parts)
+        reading = read(sources, options)
+        sample, self._items = stream.peek(parts_with_progress(reading, "Evaluating"))
         if not sample:
             raise UserError("there is nothing to evaluate: give a source that holds events")
         is_chosen = config is not None or "kind" in settings.model.model_fields_set
@@ -52,18 +52,12 @@ class Job:
         self._contenders = [
             contender(name, settings) for name in dict.fromkeys(models or [default])
         ]
-        is_one_file = len(sources) == 1 and not Path(sources[0]).is_dir()
-        self._has_unique_ids = is_one_file and stream.is_numbered(sample, options)
+        self._has_unique_ids = reading.has_unique_ids
         self._horizons = settings.evaluation.window, settings.evaluation.fading
 
     def stream(self, labeling: Labeling, shuffle: bool, files: Files, every: int | None) -> None:
         self._spare_inputs(files)
-        items = self._items if self._has_unique_ids else records_of(self._items)
-        if shuffle:
-            items = stream.shuffled(items, self._seed)
-        contenders = self._contenders
-        if self._has_unique_ids and not labeling.is_late:
-            contenders = [one.without_ledger() for one in contenders]
+        items = stream.shuffled(self._items, self._seed) if shuffle else self._items
         with _writing(), ExitStack() as stack:
             predictions = (
                 stack.enter_context(files.predictions.open("wb")) if files.predictions else None
@@ -74,7 +68,7 @@ class Job:
             )
             takes_points = bool(curve or report)
             outputs = Outputs(predictions, CurveFile(curve) if curve else None, takes_points, every)
-            results = run(items, contenders, labeling, outputs)
+            results = run(items, self._contenders, labeling, outputs, self._has_unique_ids)
             if report:
                 from stream_nb.service.offline.report import page  # matplotlib is slow to load.
 

@@ -15,7 +15,7 @@ import numpy as np
 from stream_nb.engine.records import Message, Place
 from stream_nb.evaluation.served import RECEIPT, Served
 from stream_nb.examples import NO_CLASS, Floats, Ints
-from stream_nb.jit import inline, kernel
+from stream_nb.jit import inline, kernel, lean, prefetch
 from stream_nb.state import State, numbered
 
 UNKNOWN = 0
@@ -204,7 +204,7 @@ class Ledger:
         return self._heads, self._links, self._columns["key"], self._columns["digest"]
 
 
-@kernel
+@lean
 def _enter(
     tables: Any,
     first: int,
@@ -219,6 +219,9 @@ def _enter(
     heads, links, known_keys, known_digests = tables
     size, start = len(known_keys), upcoming
     for i in range(len(keys)):
+        _look_ahead(heads[0], links[0], known_keys, keys, i)
+        _look_ahead(heads[1], links[1], known_digests, keys, i)
+        _look_ahead(heads[1], links[1], known_digests, digests, i)
         oldest = max(first, upcoming - capacity)
         # An id that is a mail's identity names that mail, whatever id it came under.
         serial = max(
@@ -245,6 +248,17 @@ def _first_since(entered: Ints, serial: int, end: int, time: float) -> int:
     while serial < end and entered[serial % len(entered)] < time:
         serial += 1
     return serial
+
+
+@inline
+def _look_ahead(heads: Ints, links: Ints, hashes: Ints, wanted: Ints, i: int) -> None:
+    """Start fetching a later hash's head, and the entry at the head of one that is nearer."""
+    if i + 8 < len(wanted):
+        mask = np.uint64(len(heads) - 1)
+        prefetch(heads, np.intp(wanted[i + 8] & mask))
+        slot = heads[wanted[i + 4] & mask] % len(hashes)
+        prefetch(hashes, slot)
+        prefetch(links, slot)
 
 
 @inline

@@ -126,6 +126,11 @@ class Core(base.Classifier):
         return examples
 
     @property
+    @abc.abstractmethod
+    def fill(self) -> float:
+        """The share of its room for features that is in use."""
+
+    @property
     def clock(self) -> int:
         """How many examples the model has been given to learn."""
         return int(self._dials[CLOCK])

@@ -91,6 +91,13 @@ class Counts:
         """The store, for a kernel."""
         return self.cells, self.mass, self.stride, self.mask
 
+    @property
+    def fill(self) -> float:
+        """The share of the names or hashed rows that is in use."""
+        if self.hashed:
+            return int(np.count_nonzero(self.mass > 0)) / len(self.mass)
+        return self.vocabulary.size / self.cap
+
     def _set_stride(self, stride: int) -> None:
         self.stride = stride
         self.cap = min(self.max_features, MAX_CELLS // stride)

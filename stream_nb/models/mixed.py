@@ -84,6 +84,11 @@ class MixedNB(NaiveBayes):
         # A table's rows tend to have the same names, so the layout of the latest is kept.
         self._usual: tuple[tuple[Any, ...], Ints, Ints] = (), *_NO_CATEGORIES
 
+    @property
+    def fill(self) -> float:
+        """The share of its room for features that is in use."""
+        return max(self._features.fill, self._categories.fill)
+
     def _check(self, x: Example) -> None:
         self._reader.sort(x)
 

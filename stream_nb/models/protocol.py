@@ -48,6 +48,10 @@ class Model(Protocol):
         """How many LEARN rows the model has had."""
 
     @property
+    def fill(self) -> float:
+        """The share of its room for features that is in use."""
+
+    @property
     def takes_hashed(self) -> bool:
         """Whether the model can be fed text and mail. Every model takes dicts."""
 

@@ -68,6 +68,11 @@ class SemiNaive(NaiveBayes):
         self._groups: list[tuple[Any, ...]] = []
         self._recount()
 
+    @property
+    def fill(self) -> float:
+        """The share of its room for features that is in use."""
+        return self._pairs.items.size / self.max_values
+
     @abc.abstractmethod
     def _run(self, starts: Ints, items: Ints, lessons: Lessons, joint: Floats) -> None:
         """Call the kernel. Values that the store does not know have been left out."""

@@ -188,10 +188,10 @@ def packed(table: Floats) -> State:
     """A table as a state, which holds only the cells that are not zero if they are few."""
     cells = table.reshape(-1)
     filled = cells != 0
-    if 3 * np.count_nonzero(filled) > 2 * len(cells):
+    if 2 * np.count_nonzero(filled) > len(cells):
         return {"shape": list(table.shape), "values": cells}
-    places = np.flatnonzero(filled)
-    return {"shape": list(table.shape), "values": cells[places], "at": places.astype(np.uint32)}
+    places = np.flatnonzero(filled).astype(np.uint32)
+    return {"shape": list(table.shape), "values": cells[filled], "at": places}
 
 
 def unpacked(state: State) -> Floats:

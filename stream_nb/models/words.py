@@ -44,6 +44,11 @@ class WordCounter(NaiveBayes):
         self.max_features = checks.whole_parameter("max_features", max_features, 2)
         self._counts = Counts(self.max_features, self._overlap)
 
+    @property
+    def fill(self) -> float:
+        """The share of its room for features that is in use."""
+        return self._counts.fill
+
     def _recount(self) -> None:
         """Catch up after Python moved or changed the cells. Growth at their end is not told."""
         self._dials[VOCABULARY] = np.count_nonzero(self._counts.mass)

@@ -79,11 +79,19 @@ def _blocks(name: str, reader: Any, width: int, header: list[str]) -> Iterator[B
         if not rows:
             return
         block = Block(rows, line)
-        blanks = not all(map(str.strip, map("".join, rows)))
-        if blanks or set(map(len, rows)) != {width} or any(it in rows for it in _echoes(header)):
+        if not _is_tidy(rows, width, header):
             block = _tidy(name, block, width, header)
         if block.rows:
             yield block
+
+
+def _is_tidy(rows: list[list[str]], width: int, header: list[str]) -> bool:
+    """The first cells mostly suffice to show that no row is empty, or the header again."""
+    if set(map(len, rows)) != {width}:
+        return False
+    firsts = [row[0] for row in rows]
+    is_filled = all(map(str.strip, firsts)) or all(map(str.strip, map("".join, rows)))
+    return is_filled and not any(it[0] in firsts and it in rows for it in _echoes(header))
 
 
 def _tidy(name: str, block: Block, width: int, header: list[str]) -> Block:

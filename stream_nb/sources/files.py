@@ -37,7 +37,7 @@ class File:
         self._options = options
         self._file: io.BufferedIOBase | None = None
         self._index: Index | None = None
-        self._spent = False
+        self._spent = self._is_numbered = False
         self.size: int | None = None
         if self._path and self._path.is_file():
             self.size = self._path.stat().st_size
@@ -56,6 +56,11 @@ class File:
         if self._file is None or not self.size:
             return 0.0
         return 1.0 if self._file.closed else min(self._file.tell() / self.size, 1.0)
+
+    @property
+    def has_unique_ids(self) -> bool:
+        """Whether no two events can share an id. For a table, that shows once reading has begun."""
+        return self._index.has_unique_ids if self._index else self._is_numbered
 
     def __iter__(self) -> Iterator[Record | table.Events]:
         if self._index:
@@ -92,6 +97,7 @@ class File:
             case Format.INDEX:
                 return iter(Index(Path(), stream, options.encoding))
             case kind:
+                self._is_numbered = options.id_column is None
                 stream, digest = self._digested(stream, stack)
                 parse = read_arff if kind is Format.ARFF else read_delimited
                 prefix = f"{printable(Path(self._name).name)}@{digest}:"

@@ -24,6 +24,8 @@ _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
 class Folder:
     """The files of a folder, all read as mail or all as text, since one model is to learn them."""
 
+    has_unique_ids = False
+
     def __init__(self, folder: Path, options: Options) -> None:
         self._text = documents.Texts(options.encoding)
         self._files = _files(folder)

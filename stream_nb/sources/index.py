@@ -23,6 +23,11 @@ class Index:
                 self.size += self._check(stream.name, number, line)
                 self._lines.append(line.strip())
 
+    @property
+    def has_unique_ids(self) -> bool:
+        """Whether no path is listed twice."""
+        return len({line.split(maxsplit=1)[1] for line in self._lines}) == len(self._lines)
+
     def _check(self, name: str, number: int, line: str) -> int:
         fields = line.strip().split(maxsplit=1)
         if len(fields) != 2:

@@ -48,14 +48,15 @@ def parse_number(text: str, decimal_comma: bool) -> float | None:
 
 def parse_plain(texts: Sequence[str], decimal_comma: bool) -> list[float] | None:
     """All of `texts` at once, if each is a bare number. orjson is twice as fast as `float`."""
+    listed = "\n".join(texts).translate(_TO_JSON[decimal_comma])
     try:
-        numbers = orjson.loads("[" + "\n".join(texts).translate(_TO_JSON[decimal_comma]) + "]")
+        numbers: list[float] = orjson.loads(f"[{listed}]")
     except orjson.JSONDecodeError:
         return None
     types = set(map(type, numbers))
     if len(numbers) != len(texts) or not types <= {int, float}:
         return None
-    return list(map(float, numbers) if int in types else numbers)
+    return list(map(float, numbers)) if int in types else numbers
 
 
 def is_number(text: str) -> bool:

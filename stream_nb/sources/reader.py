@@ -25,6 +25,9 @@ class _Source(Protocol):
     @property
     def fraction(self) -> float: ...
 
+    @property
+    def has_unique_ids(self) -> bool: ...
+
     def __iter__(self) -> Iterator[Part]: ...
 
 
@@ -51,6 +54,11 @@ class Reading:
             return 1.0
         done = sum(self._sizes[:current]) + self._sizes[current] * self._sources[current].fraction
         return done / max(sum(self._sizes), 1)
+
+    @property
+    def has_unique_ids(self) -> bool:
+        """Whether there are only events, and none can repeat. Ask once a record has been read."""
+        return len(self._sources) == 1 and self._sources[0].has_unique_ids
 
     def __iter__(self) -> Iterator[Record]:
         return records_of(self.parts())

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import compress, count
 from typing import Any, TypeAlias
 
 from stream_nb.errors import UserError
@@ -113,13 +114,12 @@ class Stream:
 
     def lines(self, encoding: str) -> Iterator[str]:
         """The content as lines of text, with their ends."""
-        count = 0
+        numbers = count(1)
         try:
-            for line in io.TextIOWrapper(self.body, encoding, newline=""):
-                count += 1
-                yield line
+            # `compress` lets every line through, and counts them with no Python code for each.
+            yield from compress(io.TextIOWrapper(self.body, encoding, newline=""), numbers)
         except UnicodeError as error:
-            raise self._undecodable(error, count + 1, encoding) from error
+            raise self._undecodable(error, next(numbers), encoding) from error
 
     def _undecodable(self, error: UnicodeError, line: int, encoding: str) -> UserError:
         if isinstance(error, UnicodeDecodeError):

@@ -7,6 +7,7 @@ import pytest
 from stream_nb import state
 from stream_nb.engine.engine import Engine
 from stream_nb.models.catalogue import KINDS
+from stream_nb.service.offline import stream
 from stream_nb.service.offline.contenders import Contender, contender
 from stream_nb.service.offline.run import Outputs, run
 from stream_nb.sources import delimited
@@ -53,9 +54,9 @@ def outcome(monkeypatch):
     engines, make = [], Contender.engine
     monkeypatch.setattr(Contender, "engine", lambda it: engines.append(make(it)) or engines[-1])
 
-    def outcome(items, model, **outputs):
-        one = contender(model, settings_with()).without_ledger()
-        (result,) = run(items, [one], outputs=Outputs(**outputs))
+    def outcome(reading, model, by_column, **outputs):
+        items, one = reading.parts() if by_column else reading, contender(model, settings_with())
+        (result,) = run(items, [one], outputs=Outputs(**outputs), has_unique_ids=by_column)
         learned = "river" in model or state.encode(engines[-1].classifier.to_state())
         return result.served, result.rejected, result.curve, dict(engines[-1].books.counts), learned
 
@@ -79,20 +80,38 @@ def test_blocks_give_the_measures_and_the_model_that_rows_do(tmp_path, outcome, 
         tables += [["number", "word", "number"], ["word"] * 3]
     for kinds in tables:
         reading = read([awkward_table(tmp_path / "t.csv", kinds)])
-        assert outcome(reading.parts(), model) == outcome(reading, model)
+        assert outcome(reading, model, True) == outcome(reading, model, False)
     assert set(taken) == {True, False}
 
 
 def test_points_of_the_curve_can_fall_within_blocks(table, outcome, taken):
     reading, how = read([table]), {"takes_points": True, "every": 70}
-    assert outcome(reading.parts(), "mixed", **how) == outcome(reading, "mixed", **how)
+    assert outcome(reading, "mixed", True, **how) == outcome(reading, "mixed", False, **how)
     assert any(taken)
 
 
 def test_a_column_of_texts_goes_in_blocks_too(tmp_path, outcome, taken):
     lines = [f"{['ham', 'spam'][i % 3 == 0]},see you at {i % 9} by door {i}" for i in range(200)]
     reading = read([write_lines(tmp_path / "t.csv", ["label,text", *lines])])
-    assert outcome(reading.parts(), "discriminative") == outcome(reading, "discriminative")
+    assert outcome(reading, "discriminative", True) == outcome(reading, "discriminative", False)
+    assert any(taken)
+
+
+def test_an_index_needs_no_records_unless_it_lists_a_message_twice(tmp_path, monkeypatch, taken):
+    monkeypatch.setattr(stream, "BATCH", 10)
+    lines = [f"{['ham', 'spam'][i % 3 == 0]} {i}.eml" for i in range(50)]
+    for i in range(50):
+        (tmp_path / f"{i}.eml").write_text(f"Subject: word{i % 3}\n\nword{i % 7}")
+    (twice,) = evaluate(write_lines(tmp_path / "index", [*lines, lines[0]]))
+    assert not taken
+    (once,) = evaluate(write_lines(tmp_path / "index", lines))
+    assert any(taken)
+    assert twice == once | {"repeats": 1}
+
+
+def test_a_shuffled_table_gives_the_same_with_or_without_records(table, tmp_path, taken):
+    with_records = evaluate(table, "--shuffle", "--predictions", tmp_path / "out.jsonl")
+    assert evaluate(table, "--shuffle") == with_records
     assert any(taken)
 
 

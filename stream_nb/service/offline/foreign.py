@@ -20,6 +20,7 @@ class ForeignModel:
     """
 
     takes_hashed = True
+    fill = 0.0
 
     def __init__(self, name: str, classifier: Any) -> None:
         self.classes: list[Any] = []

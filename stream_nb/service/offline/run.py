@@ -37,15 +37,15 @@ def run(
     contenders: Sequence[Contender],
     labeling: Labeling = Labeling(),  # noqa: B008
     outputs: Outputs = Outputs(),
+    has_unique_ids: bool = False,
 ) -> list[Result]:
-    """Let every contender predict, then learn, each event.
-
-    Give a table's events in blocks only if none can repeat an earlier one.
-    """
+    """Let every contender predict, then learn, each event. `has_unique_ids` is the reading's."""
     sample, rest = stream.peek(items)
+    if has_unique_ids and not labeling.is_late:
+        contenders = [one.without_ledger() for one in contenders]
+    is_plain = has_unique_ids and not (labeling.is_late or labeling.is_partial)
     # Feedback can come long after its event, and only lines of JSON can hold any of their own.
     may_recall = labeling.is_late or any(isinstance(item, bytes) for item in sample)
-    needs_records = labeling.is_late or labeling.is_partial or outputs.predictions
     with temporary_spool() as spool:
         trials = [Trial(one, labeling, lambda places: _recall(spool, places)) for one in contenders]
         topic = contenders[0].settings.topics.events[0]
@@ -54,14 +54,16 @@ def run(
                 _take_points(trials, outputs)
             if may_recall:
                 spool.extend(batch)
-            unfed = trials
-            if isinstance(batch, Events) and not needs_records:
-                unfed = [trial for trial in trials if not trial.feed_block(batch)]
+            unfed = _feed_columns(trials, batch) if is_plain and not outputs.predictions else trials
             if unfed:
                 _feed(unfed, stream.as_records(batch, topic, offset), outputs.predictions)
         for trial in trials:
             trial.finish()
     _take_points(trials, outputs)
+    return _results(trials)
+
+
+def _results(trials: Sequence[Trial]) -> list[Result]:
     results = [trial.result() for trial in trials]
     for trial in trials:
         trial.rejections.tell(trial.name, not any(result.served.events for result in results))
@@ -87,6 +89,12 @@ def _batches(
 def _take_points(trials: Sequence[Trial], outputs: Outputs) -> None:
     for trial in trials if outputs.takes_points else ():
         trial.take_point(outputs.curve)
+
+
+def _feed_columns(trials: Sequence[Trial], batch: list[Item] | Events) -> list[Trial]:
+    """Feed a batch with no record for each event. Return the trials that could not take it so."""
+    columns = stream.as_columns(batch)
+    return [trial for trial in trials if not trial.feed_columns(*columns)]
 
 
 def _feed(trials: Sequence[Trial], records: Sequence[Record], file: BinaryIO | None) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from stream_nb.engine.records import MAX_RECORD_BYTES, Record, new_tuple
+from stream_nb.engine.records import MAX_RECORD_BYTES, PAYLOADS, Label, Payload, Record, new_tuple
 from stream_nb.service.offline.spool import Spool, temporary_spool
-from stream_nb.sources.reader import Events, Options, Part, records_of
+from stream_nb.sources.reader import Events, Part, records_of
 from stream_nb.sources.reader import Record as Item
 
 BATCH = 1000
@@ -48,6 +48,14 @@ def as_records(items: Iterable[Item], topic: str, offset: int) -> list[Record]:
     return list(map(new_tuple, repeat(Record), zip(*places, items, repeat(None), strict=False)))
 
 
+def as_columns(events: Sequence[Any] | Events) -> tuple[Sequence[Payload], Sequence[Label | None]]:
+    """The payloads and the labels of events that a reader has made."""
+    if isinstance(events, Events):
+        return events.payloads, events.fields.get("label") or [None] * len(events)
+    kind = next(kind for kind in PAYLOADS if kind in events[0])
+    return [event[kind] for event in events], [event.get("label") for event in events]
+
+
 def fields_of(value: object) -> dict[str, Any]:
     """A record's fields, or none if it is malformed: the engine will say what is wrong."""
     if isinstance(value, bytes) and len(value) <= MAX_RECORD_BYTES:
@@ -72,12 +80,6 @@ def is_table(sample: Sequence[Item]) -> bool:
         for payload in ("features", "text", "mail", "mail_base64")
     )
     return rows > sum(others)
-
-
-def is_numbered(sample: Sequence[Item], options: Options) -> bool:
-    """Whether a file holds only events that are named after their row."""
-    is_plain = all(isinstance(item, dict) and "mail" not in item for item in sample)
-    return is_plain and options.id_column is None
 
 
 def fill(spool: Spool, items: Iterable[Part]) -> None:

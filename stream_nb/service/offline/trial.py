@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from stream_nb.engine.predictions import Predictions
-from stream_nb.engine.records import Place, Record
+from stream_nb.engine.records import Label, Payload, Place, Record
 from stream_nb.service.offline.contenders import Contender
 from stream_nb.service.offline.curve import CurveFile
 from stream_nb.service.offline.examiner import Examiner
 from stream_nb.service.offline.notices import Rejections
 from stream_nb.service.offline.results import Point, Result
 from stream_nb.service.offline.schedule import Labeling, Schedule
-from stream_nb.sources.reader import Events
 
 _NOW = 0.0
 """The engine's clock stands still, so no result depends on how fast the machine is."""
@@ -37,10 +36,9 @@ class Trial:
     def feed(self, records: Sequence[Record]) -> list[Predictions]:
         return [part for batch in self._schedule.batches(records) for part in self._step(batch)]
 
-    def feed_block(self, events: Events) -> bool:
-        """Take a table's rows with their labels, or say that they must be fed as records."""
-        labels = events.fields.get("label") or [None] * len(events)
-        return self.engine.step_nameless(events.payloads, labels, _NOW)
+    def feed_columns(self, payloads: Sequence[Payload], labels: Sequence[Label | None]) -> bool:
+        """Take events that never recur, with their labels, or say that they must be records."""
+        return self.engine.step_nameless(payloads, labels, _NOW)
 
     def finish(self) -> None:
         """Deliver the labels still under way, and give up on feedback that found no event."""
