@@ -1,6 +1,7 @@
 """Sends synthetic mail and its labels at a steady pace, without end."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from itertools import count, islice
 from typing import Annotated
@@ -16,6 +17,8 @@ from stream_nb.sources.synthetic import generate
 
 _ROUND_MAILS = 7000
 """The spammers change campaign in the middle of each round."""
+_PROMPT_RECORDS = 1000
+_LABEL_DELAY = 400
 _TICK_SECONDS = 0.2
 
 
@@ -24,11 +27,25 @@ def mail(first_seed: int) -> Iterator[Event]:
         yield from generate(_ROUND_MAILS, seed)
 
 
+def with_late_labels(events: Iterator[Event]) -> Iterator[Event]:
+    """After a start, labels trail as people's reports do. A new campaign then shows for a while."""
+    yield from islice(events, _PROMPT_RECORDS)
+    reports: deque[Event] = deque()
+    for event in events:
+        if "label" in event:
+            reports.append({"id": event["id"], "label": event.pop("label")})
+        if "mail" in event:
+            yield event
+        if len(reports) > _LABEL_DELAY:
+            yield reports.popleft()
+
+
 def feed(
-    config: Config = None, rate: Annotated[int, typer.Option(min=5, help="Records a second.")] = 20
+    config: Config = None, rate: Annotated[int, typer.Option(min=5, help="Records a second.")] = 40
 ) -> None:
     settings = load_settings(config)
-    records = mail(time.time_ns() // 1000)  # The seed is in the ids, and a restart needs new ones.
+    seed = time.time_ns() // 1000  # It is part of the ids, and a restart needs new ones.
+    records = with_late_labels(mail(seed))
     with Cluster(settings.kafka) as cluster:
         sender = Sender(cluster, settings.topics)
         while True:

@@ -1,6 +1,6 @@
 """The panels of Pipeline health."""
 
-from deploy.grafana.panels import SHARE, Panel, amounts, figure, with_limit
+from deploy.grafana.panels import SHARE, Panel, amounts, figure, stacked, with_limit
 from deploy.grafana.promql import growth, now, own_rate, quantile, rate, series
 
 _FIRING = 'ALERTS{alertname=~"StreamNb.+", alertstate="firing", model=~"$model|"}'
@@ -127,6 +127,16 @@ def _timing() -> list[Panel]:
 
 
 def _trouble() -> list[Panel]:
+    roles = amounts(
+        "Roles and alerts",
+        "Processes in each role, restores from the journal, and the alerts that fire.",
+        {
+            "{{role}}": f"sum by (role) ({series('role')}) > 0",
+            "restores": f"ceil(sum(increase({series('restores_total')}[$__rate_interval])))",
+            "{{alertname}}": f"count by (alertname) ({_FIRING})",
+        },
+        "none",
+    )
     staleness = amounts(
         "Staleness",
         "How far each follower's replica may be behind, and the longest pause of a run loop.",
@@ -143,16 +153,7 @@ def _trouble() -> list[Panel]:
             {"{{reason}}": rate("dead_letters_total", by="reason")},
             "cps",
         ).axis_soft_max(1),
-        amounts(
-            "Roles and alerts",
-            "Processes in each role, restores from the journal, and the alerts that fire.",
-            {
-                "{{role}}": f"sum by (role) ({series('role')}) > 0",
-                "restores": f"ceil(sum(increase({series('restores_total')}[$__rate_interval])))",
-                "{{alertname}}": f"count by (alertname) ({_FIRING})",
-            },
-            "none",
-        ).decimals(0),
+        stacked(roles),
         with_limit(staleness, "green", 60, "red"),
     ]
 

@@ -59,6 +59,12 @@ def amounts(
     return graph(title, description, lines, unit, width).min(0).fill_opacity(10)
 
 
+def stacked(panel: timeseries.Panel) -> timeseries.Panel:
+    """For small whole numbers, whose lines would hide each other."""
+    stacking = common.StackingConfig().mode(options.StackingMode.NORMAL)
+    return panel.stacking(stacking).fill_opacity(60).decimals(0)
+
+
 def with_limit(panel: timeseries.Panel, *steps: str | float) -> timeseries.Panel:
     """Draw a dashed line where a graph turns bad."""
     style = common.GraphThresholdsStyleConfig().mode(options.GraphThresholdsStyleMode.DASHED)

@@ -87,6 +87,7 @@ JOURNAL = {
         "gauge", "Error rate before and after the latest drift.", ("side",)
     ),
     "learned_examples": Family("gauge", "Examples now learned.", ("class",)),
+    "model_fill_ratio": Family("gauge", "Share of the model's room for features that is in use."),
     "ledger_entries": Family("gauge", "Events that can still get feedback."),
     "ledger_capacity_entries": Family("gauge", "The setting feedback.ledger_entries."),
     "waiting_feedback": Family("gauge", "Feedback that waits for its event."),

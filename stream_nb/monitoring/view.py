@@ -39,14 +39,15 @@ class View:
 
     @classmethod
     def of(cls, engine: "Engine") -> Self:
+        model = engine.classifier.model
         fill = [
+            Reading("model_fill_ratio", model.fill),
             Reading("ledger_entries", len(engine.books.ledger)),
             Reading("ledger_capacity_entries", engine.limits.ledger_entries),
             Reading("waiting_feedback", len(engine.waiting)),
             Reading("waiting_feedback_capacity", engine.limits.waiting),
         ]
-        examples = engine.classifier.model.examples.tolist()
-        return cls(engine.measures(), engine.books.counts.copy(), examples, fill)
+        return cls(engine.measures(), engine.books.counts.copy(), model.examples.tolist(), fill)
 
     def readings(self) -> Iterator[Reading]:
         measures, names = self.measures, _class_names(self.measures.classes)

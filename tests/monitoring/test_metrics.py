@@ -89,6 +89,14 @@ def test_an_undefined_measure_is_absent_but_a_count_starts_at_zero():
     assert process.values("dead_letters_total", reason="malformed") == [0]
 
 
+@pytest.mark.parametrize("kind", ["multinomial", "categorical", "aode"])
+def test_the_models_fill_is_its_share_of_the_limit(kind):
+    limit = "max_values" if kind == "aode" else "max_features"
+    stream = Stream(model__kind=kind, model__params={limit: 100})
+    stream.send({"features": {f"f{n}": True for n in range(10)}, "label": "ham"})
+    assert 0.1 <= Process(stream).values("model_fill_ratio")[0] <= 0.3
+
+
 def test_the_first_lost_ham_has_a_zero_to_rise_from():
     stream = Stream()
     stream.send({"text": "lunch", "label": "ham"})
