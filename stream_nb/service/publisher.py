@@ -2,19 +2,24 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable
+from functools import partial
 
 from stream_nb.engine.records import VERDICT_HEADER
 from stream_nb.errors import UserError
 from stream_nb.kafka.cluster import Cluster
 from stream_nb.kafka.failures import TransportError
+from stream_nb.kafka.port import Producer
 from stream_nb.service.settings import Settings
 from stream_nb.service.topics import ensure_topics, record_limit
-from stream_nb.spamd.outbox import Outbox
+from stream_nb.spamd.outbox import Outbox, Parcel
 
 log = logging.getLogger(__name__)
 
-_BATCH_BYTES = 4 << 20
-_POLL_SECONDS = 0.1
+_RUN_BYTES = 1 << 20
+_PAUSE_SECONDS = 0.005
+_FLUSH_SECONDS = 0.1
 _RETRY_SECONDS = 0.5
 
 
@@ -37,14 +42,28 @@ def _empty(
     ensure_topics(cluster.admin, settings.topics, [topic])
     limit, producer = record_limit(cluster.admin, settings.topics, topic), cluster.producer()
     while outbox or not closed.is_set():
-        parcels = outbox.oldest(_BATCH_BYTES, _POLL_SECONDS)
-        fitting = [len(parcel.value) <= limit for parcel in parcels]
-        for (key, value, verdict, _), fits in zip(parcels, fitting, strict=True):
-            if fits:
-                headers = [(VERDICT_HEADER, verdict)] if verdict else None
-                producer.send(topic, [key], [value], headers=headers)
-            else:
-                log.warning("Dropped %d bytes: raise max.message.bytes of %s", len(value), topic)
-        if parcels:
+        if sent := _send_some(outbox, partial(_send, producer, topic, limit)):
             producer.flush()
-            outbox.settle(fitting)
+            outbox.settle(sent)
+
+
+def _send_some(outbox: Outbox, send: Callable[[Parcel], bool]) -> list[bool]:
+    """Flushes are dear, so they are few; but one long run of sends would hold up the answers."""
+    sent: list[bool] = []
+    deadline = time.monotonic() + _FLUSH_SECONDS
+    while (left := deadline - time.monotonic()) > 0:
+        parcels = outbox.peek(len(sent), _RUN_BYTES, left)
+        sent += map(send, parcels)
+        if any(parcel.on_done for parcel in parcels):
+            break
+        time.sleep(_PAUSE_SECONDS)
+    return sent
+
+
+def _send(producer: Producer, topic: str, limit: int, parcel: Parcel) -> bool:
+    key, value, verdict, _ = parcel
+    if len(value) > limit:
+        log.warning("Dropped %d bytes: raise max.message.bytes of %s", len(value), topic)
+        return False
+    producer.send(topic, [key], [value], headers=[(VERDICT_HEADER, verdict)] if verdict else None)
+    return True

@@ -3,6 +3,7 @@
 Only the first and the last ever wait for Kafka.
 """
 
+import gc
 import logging
 import socket
 import threading
@@ -48,6 +49,7 @@ def run_spamd(settings: Settings) -> None:
         limits = Limits(int(own.max_megabytes * _MEGABYTE), own.idle_seconds, own.connections)
         desk = Desk(status, policy, outbox, networks)
         server = Server(_listen(own.host, own.port), desk, limits, status.spamd)
+        gc.freeze()  # Full collections, over all of numba's objects, would stall the clients.
         _run_threads(settings, status, server, outbox, topic)
 
 
@@ -89,7 +91,7 @@ def _start(work: Callable[[], None], status: Status, crashes: list[Exception]) -
 
 def _serve(server: Server, status: Status, restored: threading.Event) -> None:
     restored.wait(_RESTORE_SECONDS)
-    if status.engine is None:
+    if status.engine is None and not status.stop.is_set():
         log.warning("Letting all mail through until `stream-nb run` has made a model")
     status.role = "spamd"
     server.serve(status.stop)

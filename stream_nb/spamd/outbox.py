@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from itertools import accumulate, takewhile
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 _OVERHEAD_BYTES = 400
@@ -47,13 +47,16 @@ class Outbox:
             self._parcels.append(parcel)
             self._changed.notify()
 
-    def oldest(self, max_bytes: int, seconds: float) -> list[Parcel]:
-        """The parcels at the front: at least one, unless none comes in time."""
+    def peek(self, skip: int, max_bytes: int, seconds: float) -> list[Parcel]:
+        """The parcels behind the oldest `skip`: at least one, unless none comes in time."""
+        parcels: list[Parcel] = []
         with self._changed:
-            self._changed.wait_for(self.__len__, seconds)
-            starts = accumulate((parcel.size for parcel in self._parcels), initial=0)
-            fitting = takewhile(lambda start: start < max_bytes, starts)
-            return [parcel for parcel, _ in zip(self._parcels, fitting, strict=False)]
+            self._changed.wait_for(lambda: len(self) > skip, seconds)
+            for parcel in islice(self._parcels, skip, None):
+                parcels.append(parcel)
+                if (max_bytes := max_bytes - parcel.size) <= 0:
+                    break
+        return parcels
 
     def settle(self, published: list[bool]) -> None:
         """Remove the oldest parcels, given for each whether Kafka has it."""

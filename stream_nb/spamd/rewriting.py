@@ -30,7 +30,9 @@ def marked(mail: bytes, rating: Rating) -> bytes:
     end = _header_end(mail, start)
     line_end = "\r\n" if mail.endswith(b"\r", start, mail.find(b"\n", start)) else "\n"
     ours = "".join(field + line_end for field in _fields(rating)).encode()
-    theirs = _VERDICT_FIELDS.sub(b"", mail[start:end])
+    theirs = mail[start:end]
+    if b"x-spam" in theirs.lower():  # Much quicker than the pattern.
+        theirs = _VERDICT_FIELDS.sub(b"", theirs)
     return b"".join((mail[:start], ours, theirs, memoryview(mail)[end:]))
 
 

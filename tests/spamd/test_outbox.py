@@ -7,10 +7,11 @@ def test_parcels_stay_in_order_until_they_are_settled():
     outbox, parcels = Outbox(10**6, counts), [Parcel(b"", b"%d" % n * 1000) for n in range(3)]
     for parcel in parcels:
         outbox.put(parcel)
-    assert outbox.oldest(1, 0) == parcels[:1]
-    assert outbox.oldest(2000, 0) == parcels[:2]
+    assert outbox.peek(0, 1, 0) == parcels[:1]
+    assert outbox.peek(0, 2000, 0) == parcels[:2]
+    assert outbox.peek(2, 2000, 0) == parcels[2:]
     outbox.settle([True, False])
-    assert outbox.oldest(10**6, 0) == parcels[2:]
+    assert outbox.peek(0, 10**6, 0) == parcels[2:]
     assert (counts.backlog_bytes, counts.unpublished) == (parcels[2].size, 1)
 
 
@@ -20,5 +21,5 @@ def test_an_outage_refuses_feedback_and_keeps_verdicts():
     outbox.put(Parcel(b"", b"label", None, heard.append))
     outbox.put(verdict)
     outbox.refuse_feedback()
-    assert (heard, outbox.oldest(10**6, 0)) == ([False], [verdict])
+    assert (heard, outbox.peek(0, 10**6, 0)) == ([False], [verdict])
     assert (counts.backlog_bytes, counts.unpublished) == (verdict.size, 0)

@@ -65,7 +65,7 @@ class Local:
         return ask(self.port, request(*arguments, **how))
 
     def parcels(self):
-        return self.outbox.oldest(1 << 30, 10)
+        return self.outbox.peek(0, 1 << 30, 10)
 
 
 @contextmanager
