@@ -5,7 +5,7 @@ A value's *reading* is a float: the number itself, NaN if it is missing, or CATE
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -142,10 +142,8 @@ class Reader:
         """Lay out examples."""
         if isinstance(examples, Columns):
             cells = self.from_table(frames.Listed(examples))
-            missing = np.isnan(cells.features.values)  # The rows' dicts would not have these.
-            return (
-                Cells(cells.features.only(~missing), cells.categories) if missing.any() else cells
-            )
+            filled = ~np.isnan(cells.features.values)  # The rows' dicts would have no others.
+            return cells if filled.all() else replace(cells, features=cells.features.only(filled))
         names, given, starts = all_names(examples), all_values(examples), starts_of(examples)
         readings = self.read_all(names, given)
         chosen = readings == CATEGORY
