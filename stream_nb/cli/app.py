@@ -1,5 +1,7 @@
 """The `stream-nb` command."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -33,6 +35,10 @@ app.add_typer(model, name="model")
 def _before_any_command() -> None:
     # numpy's linear algebra would start a thread for each core, and we use none of them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A batch is thousands of short-lived tuples, and numba is a great many lasting objects: the
+    # collector would keep walking both, and once more at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def main() -> None:

@@ -40,7 +40,8 @@ def note_for(number: int) -> str:
 
 
 def number_in(note: str) -> int:
-    return int(note.removeprefix(_NOTE)) if note.startswith(_NOTE) else 0
+    match = re.fullmatch(rf"{_NOTE}(\d+)", note)
+    return int(match[1]) if match else 0
 
 
 def write(producer: Producer, topic: str, kind: Kind, number: int, content: state.State) -> int:

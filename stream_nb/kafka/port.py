@@ -4,7 +4,8 @@ No call waits for ever. Each may raise TransportError, after which the client is
 UserError.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from stream_nb.engine.records import Record
@@ -20,6 +21,9 @@ CONNECT_SECONDS = 4
 HEARTBEAT_MS = 500
 METADATA_AGE_MS = 5000
 """How soon a group notices new partitions."""
+
+as_record: Callable[[tuple[Any, ...]], Record] = partial(tuple.__new__, Record)
+"""At half the cost of the constructor."""
 
 
 class Topic(NamedTuple):

@@ -43,11 +43,10 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _overrides(environ: Mapping[str, str]) -> Iterator[tuple[list[str], Any]]:
-    for variable, text in sorted(environ.items()):
-        keys = variable.removeprefix(_PREFIX).lower().split("__")
+    for variable in sorted(name for name in environ if name.startswith(_PREFIX)):
+        keys, text = variable.removeprefix(_PREFIX).lower().split("__"), environ[variable]
         # Kubernetes sets STREAM_NB_PORT and the like for a service of our name.
-        is_ours = len(keys) > 1 or get_close_matches(keys[0], setting_keys(), cutoff=0.75)
-        if variable.startswith(_PREFIX) and is_ours:
+        if len(keys) > 1 or get_close_matches(keys[0], setting_keys(), cutoff=0.75):
             is_typed = len(keys) > 2 or text.startswith(("[", "{"))
             yield keys, _typed(text) if is_typed and "password" not in keys[-1] else text
 

@@ -5,8 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-import orjson
-
 from stream_nb.engine.engine import Result
 from stream_nb.engine.records import Record
 from stream_nb.kafka import journal
@@ -54,8 +52,8 @@ class Outputs:
 
     def _send(self, result: Result) -> None:
         for predictions in result.predictions:
-            if records := predictions.records():
-                keys = [str(record["id"]).encode() for record in records]
-                self.producer.send(self._topics.predictions, keys, [*map(orjson.dumps, records)])
+            keys, values = predictions.encoded()
+            if keys:
+                self.producer.send(self._topics.predictions, keys, values)
         if letters := [letter.encode(self._letter_limit) for letter in result.dead_letters]:
             self.producer.send(self._topics.dead_letters, [None] * len(letters), letters)

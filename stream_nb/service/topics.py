@@ -31,7 +31,7 @@ def ensure_topics(admin: Admin, topics: TopicSettings, names: Collection[str]) -
         admin.create(name, partitions, replicas, config)
         log.info("Created topic %s", name, extra={"partitions": partitions, "replicas": replicas})
     deadline = time.monotonic() + _APPEAR_SECONDS
-    while missing - admin.topics(missing).keys():
+    while not _are_served(admin, missing):
         if time.monotonic() > deadline:
             raise TransportError(f"topic {min(missing)} was created but does not appear")
         time.sleep(0.05)
@@ -58,6 +58,15 @@ def record_limit(admin: Admin, topics: TopicSettings, topic: str) -> int:
 
 def partitions_of(topics: dict[str, Topic]) -> list[Partition]:
     return [(name, number) for name, topic in topics.items() for number in range(topic.partitions)]
+
+
+def _are_served(admin: Admin, names: Collection[str]) -> bool:
+    """A first batch that comes too early is refused, and can then be overtaken by the second."""
+    found = admin.topics(names)
+    try:
+        return len(found) == len(names) and bool(admin.offsets(partitions_of(found), "last"))
+    except TransportError:
+        return False
 
 
 def _shape(name: str, topics: TopicSettings) -> tuple[int, dict[str, str]]:

@@ -36,7 +36,7 @@ def trap(owner, method, moment, seconds):
 
 
 def sabotage():
-    step, apply, records = Engine.step, Engine.apply, Predictions.records
+    step, apply, encoded = Engine.step, Engine.apply, Predictions.encoded
 
     def step_past_some_feedback(engine, batch, *times):
         kept = [r for r in batch if not (r.topic.endswith("labels") and r.offset % 50 == 7)]
@@ -47,11 +47,10 @@ def sabotage():
         engine.books.counts["labeled"] += 1
 
     def lose_one_and_double_another(predictions):
-        found = records(predictions)
-        return found[1:] + found[-1:]
+        return [found[1:] + found[-1:] for found in encoded(predictions)]
 
     Engine.step, Engine.apply = step_past_some_feedback, apply_and_miscount
-    Predictions.records = lose_one_and_double_another
+    Predictions.encoded = lose_one_and_double_another
 
 
 if __name__ == "__main__":

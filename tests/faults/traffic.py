@@ -67,7 +67,7 @@ class Traffic(threading.Thread):
         self.join()
         while self._due:
             self._send(*heapq.heappop(self._due)[2:])
-        assert not any([producer.flush(120) for producer in self._producers])
+        assert not any(producer.flush(120) for producer in self._producers)
 
     def run(self):
         while not (self._is_over and self.sent >= self._allowed):

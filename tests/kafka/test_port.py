@@ -121,6 +121,23 @@ def test_offsets_commit_with_their_transaction_and_never_leak_from_another(clust
     assert consumer.committed(both) == {(topic, 1): (7, "new")}
 
 
+def test_each_client_reads_the_other_s_notes(cluster, kafka, client, topic):
+    member = joined(cluster, topic, topic).member()
+    writer(cluster, topic).commit(Progress({(topic, 0): 5}, member, "a note of some length"))
+    [other] = {"kafka-python", "librdkafka"} - {client}
+    with Cluster(Connection(bootstrap_servers=kafka, client=other)) as reader:
+        found = reader.consumer("reader", topic).committed([(topic, 0)])
+    assert found == {(topic, 0): (5, "a note of some length")}
+
+
+def test_closing_leaves_no_thread_behind(connect, topic):
+    before = set(threading.enumerate())
+    with connect() as cluster:
+        joined(cluster, topic, topic)
+        writer(cluster, topic).send(topic, [None], [b"never flushed"])
+    until(lambda: set(threading.enumerate()) <= before, 10)
+
+
 def test_a_member_of_an_earlier_generation_cannot_commit(cluster, topic, deployment):
     deployment.create("labels")
     consumer = joined(cluster, topic, topic)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.broker import free_port
@@ -135,7 +135,8 @@ class Deployment:
         config = {key.replace("_", "."): str(value) for key, value in config.items()}
         name = self.topic(short)
         self.admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
-        until(lambda: name in self.admin.list_topics(timeout=10).topics)
+        ends = {TopicPartition(name, number): OffsetSpec.latest() for number in range(partitions)}
+        until(lambda: not any(it.exception() for it in self.admin.list_offsets(ends).values()))
 
     def delete(self, short):
         name = self.topic(short)

@@ -1,7 +1,6 @@
 """Reading and group membership, on librdkafka."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import Any
 
 import confluent_kafka
@@ -11,9 +10,7 @@ from stream_nb.engine.records import Record
 from stream_nb.kafka.connection import Connection
 from stream_nb.kafka.failures import TransportError
 from stream_nb.kafka.librdkafka.base import Client
-from stream_nb.kafka.port import HEARTBEAT_MS, METADATA_AGE_MS, Offsets, Partition
-
-_record = partial(tuple.__new__, Record)  # At half the cost of the constructor.
+from stream_nb.kafka.port import HEARTBEAT_MS, METADATA_AGE_MS, Offsets, Partition, as_record
 
 
 class Consumer(Client):
@@ -80,7 +77,7 @@ class Consumer(Client):
             if error := next(filter(None, map(Message.error, messages)), None):
                 raise KafkaException(error)
         return [
-            _record(
+            as_record(
                 (m.topic(), m.partition(), m.offset(), m.timestamp()[1], m.value(), m.headers())
             )
             for m in messages

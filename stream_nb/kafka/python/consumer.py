@@ -1,7 +1,9 @@
 """Reading and group membership, on kafka-python."""
 
+import logging
 from collections.abc import Collection, Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
@@ -10,9 +12,10 @@ from kafka.coordinator.assignors.range import RangePartitionAssignor
 from stream_nb.engine.records import Record
 from stream_nb.kafka.connection import Connection
 from stream_nb.kafka.failures import TransportError
-from stream_nb.kafka.port import HEARTBEAT_MS, METADATA_AGE_MS, Offsets, Partition
+from stream_nb.kafka.port import HEARTBEAT_MS, METADATA_AGE_MS, Offsets, Partition, as_record
 from stream_nb.kafka.python.base import Client
 
+_FIELDS = attrgetter(*Record._fields)
 _EVICTED = "thrown out of the consumer group"
 
 
@@ -26,10 +29,10 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def __init__(self) -> None:
         self.news: list[Partition] | None = None
-        self.is_joining = False
+        self.is_joining = self.is_closing = False
 
     def on_partitions_revoked(self, revoked: Any) -> None:
-        if not self.is_joining:
+        if not (self.is_joining or self.is_closing):
             self.is_joining = True
             raise InterruptedError
 
@@ -38,7 +41,13 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         raise InterruptedError
 
     def on_partitions_lost(self, lost: Any) -> None:
-        raise TransportError(_EVICTED)
+        if not self.is_closing:
+            raise TransportError(_EVICTED)
+
+
+logging.getLogger("kafka.coordinator.consumer").addFilter(
+    lambda record: not record.exc_info or record.exc_info[0] is not InterruptedError
+)
 
 
 class Consumer(Client):
@@ -103,7 +112,8 @@ class Consumer(Client):
     def _poll(self, seconds: float, limit: int) -> list[Record]:
         with self._translated():
             try:
-                return list(chain.from_iterable(self._client.poll(seconds * 1000, limit).values()))
+                found = chain.from_iterable(self._client.poll(seconds * 1000, limit).values())
+                return list(map(as_record, map(_FIELDS, found)))
             except errors.KafkaError as error:
                 if isinstance(error.__cause__, InterruptedError):
                     return []
@@ -128,7 +138,7 @@ class Consumer(Client):
                 )
                 for partition in partitions
             }
-        return {partition: (at.offset, at.metadata or "") for partition, at in found.items() if at}
+        return {p: (at.offset, (at.metadata or "").rstrip("\0")) for p, at in found.items() if at}
 
     def member(self) -> Any:
         member = self._client.group_metadata()
@@ -139,4 +149,6 @@ class Consumer(Client):
         return None
 
     def close(self) -> None:
+        if self._listener:
+            self._listener.is_closing = True
         self._client.close(autocommit=False, timeout_ms=1000)

@@ -80,8 +80,9 @@ class Producer(Client):
     def _commit(self, progress: Progress | None) -> None:
         self._flush()  # A commit after a failed send can return as if it had worked.
         if progress and progress.offsets:
+            note = progress.note + "\0"  # confluent-kafka reads a note up to a zero byte.
             offsets = {
-                TopicPartition(*partition): OffsetAndMetadata(offset, progress.note)
+                TopicPartition(*partition): OffsetAndMetadata(offset, note)
                 for partition, offset in progress.offsets.items()
             }
             self._client.send_offsets_to_transaction(offsets, progress.member)

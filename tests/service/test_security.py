@@ -1,0 +1,101 @@
+"""TLS, SASL/SCRAM and the documented ACLs, on a broker of their own."""
+
+import subprocess
+
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AdminClient,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+
+from tests.support.broker import Broker, free_port
+from tests.support.deployment import Deployment
+from tests.support.threaded import Threaded
+
+PASSWORD = "correct-horse-battery"
+ACLS = {
+    "topic": ["read", "write", "create", "describe_configs", "delete"],
+    "group": ["read"],
+    "transactional_id": ["write"],
+}
+
+
+@pytest.fixture(scope="module")
+def secured(apache_kafka, program, tmp_path_factory):
+    """The broker, whose plain listener is for the test alone, and the settings for the other."""
+    folder, port = tmp_path_factory.mktemp("secured"), free_port()
+    key, certificate, both = (folder / name for name in ("key.pem", "cert.pem", "both.pem"))
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-subj", "/CN=broker", "-addext"]
+    files = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([program("openssl"), *request, *files], check=True, capture_output=True)
+    both.write_text(key.read_text() + certificate.read_text())
+    scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+    properties = {
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": both,
+        "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+    }
+    with Broker(folder, listeners={"SASL_SSL": port}, properties=properties) as broker:
+        admin = AdminClient({"bootstrap.servers": broker.address})
+        how = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
+        user = UserScramCredentialUpsertion("filter", how, PASSWORD.encode())
+        grants = [
+            AclBinding(kind, "test-", "prefixed", "User:filter", "*", operation, "allow")
+            for kind, operations in ACLS.items()
+            for operation in operations
+        ]
+        done = admin.alter_user_scram_credentials([user]) | admin.create_acls(grants)
+        assert [future.exception() for future in done.values()] == [None] * len(done)
+        yield (
+            broker,
+            {
+                "kafka__bootstrap_servers": f"127.0.0.1:{port}",
+                "kafka__security_protocol": "SASL_SSL",
+                "kafka__ssl_cafile": str(certificate),
+                "kafka__sasl_mechanism": "SCRAM-SHA-512",
+                "kafka__sasl_username": "filter",
+                "kafka__sasl_password": PASSWORD,
+            },
+        )
+
+
+@pytest.fixture
+def deployment(secured, client, tmp_path):
+    broker, settings = secured
+    with Deployment(broker.address, tmp_path, kafka__client=client, **settings) as fresh:
+        yield fresh
+        print(fresh.logs)
+
+
+def test_the_service_works_over_tls_and_scram_and_logs_no_secret(deployment):
+    service = deployment.start(log__level="debug").becomes("learner")
+    deployment.cli("send", "-", stdin=b'{"id": 1, "text": "confidential", "label": "ham"}\n')
+    assert [prediction["id"] for prediction in deployment.read(at_least=1)] == [1]
+    assert service.stop() == 0
+    assert PASSWORD not in service.log and "confidential" not in service.log
+    deployment.produce({"id": 1, "label": "spam"}, to="labels")
+    with Threaded(deployment, "learner") as learner, Threaded(deployment, "scorer") as scorer:
+        learner.has_learned(ham=0, spam=1)
+        scorer.becomes("scorer")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "remedy"),
+    [
+        ({"kafka__sasl_password": "wrong-horse"}, "check kafka.sasl_username"),
+        ({"kafka__ssl_cafile": None}, "check kafka.ssl_cafile"),
+        ({"name": "not-granted"}, "grant the ACLs"),
+    ],
+)
+def test_a_refusal_by_the_broker_says_what_to_check(deployment, mistake, remedy):
+    given = deployment.settings | mistake
+    deployment.settings = {key: value for key, value in given.items() if value is not None}
+    with Threaded(deployment) as service:
+        message = service.refusal()
+    assert remedy in message and "horse" not in message
