@@ -1,7 +1,9 @@
 """Mail filters behind one interface: ours, and the peers that it is measured against."""
 
+import csv
 import email
 import math
+import random
 import re
 import shutil
 import subprocess
@@ -30,6 +32,20 @@ def corpus(name: str) -> tuple[list[bytes], list[bool]]:
     folder = data() / name
     lines = [line.split() for line in (folder / "index").read_text().splitlines()]
     return [(folder / path).read_bytes() for _, path in lines], [y == "spam" for y, _ in lines]
+
+
+def text_sets() -> dict[str, list[tuple[str, int]]]:
+    """Other text, with its classes. Sets that come sorted by class are shuffled."""
+    sms = (data() / "text/SMSSpamCollection").read_text(encoding="utf-8").splitlines()
+    with (data() / "text/waimai_10k.csv").open(encoding="utf-8") as file:
+        reviews = [(row["review"], int(row["label"])) for row in csv.DictReader(file)]
+    groups = enumerate(sorted((data() / "20news-bydate-test").iterdir()))
+    posts = [(path.read_text("latin-1"), c) for c, group in groups for path in group.iterdir()]
+    return {
+        "SMS": [(line.partition("\t")[2], line.startswith("spam")) for line in sms],
+        "Chinese reviews": random.Random(0).sample(reviews, len(reviews)),
+        "20 Newsgroups": random.Random(0).sample(sorted(posts), len(posts)),
+    }
 
 
 def mail_text(raw: bytes) -> str:

@@ -24,7 +24,9 @@ from benchmarks.mail_peers import (
     corpus,
     installed_peers,
     mail_text,
+    text_sets,
 )
+from stream_nb import ComplementNB, DiscriminativeNB, MultinomialNB, TextFeatures
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,24 @@ def measure(scores: np.ndarray, called_spam: np.ndarray, spam: np.ndarray) -> Ou
     return Outcome(*(100 * rate for rate in (*rates, 1 - called_spam[spam & warm].mean())))
 
 
+def accuracy(model, features: TextFeatures, pairs: list[tuple[str, int]]) -> str:
+    right = 0
+    for text, y in pairs:
+        right += model.predict_one(x := features.transform_one(text)) == y
+        model.learn_one(x, y)
+    return f"{100 * right / len(pairs):.1f}"
+
+
+def other_text() -> None:
+    words = TextFeatures(pairs=False, grams=False, binary=False)
+    models = {DiscriminativeNB: TextFeatures(), MultinomialNB: words, ComplementNB: words}
+    rows = [
+        (name, *(accuracy(kind(), features, pairs) for kind, features in models.items()))
+        for name, pairs in text_sets().items()
+    ]
+    table("Accuracy on other text, %", ("", *(kind.__name__ for kind in models)), rows)
+
+
 def takes_part(name: str, title: str) -> bool:
     return name == OURS or title == PLAIN or (name == "bogofilter" and title in HANDICAPS)
 
@@ -163,6 +183,7 @@ def main() -> None:
             decisions.append((title, name, *map("{:.2f} / {:.1f}".format, *errors)))
     table("1-ROCA%", ("", "", *options.corpora, "geometric mean"), rankings)
     table("Ham lost / spam missed, %", ("", "", *options.corpora), decisions)
+    other_text()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """The CPU that mail and text cost with no broker: parse, tokenise, test, then train."""
 
-import csv
-import random
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,7 +11,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
 from benchmarks.harness import compare, cpu, data, figure, table
-from benchmarks.mail_peers import Bogofilter, Filter, corpus, installed_peers, mail_text
+from benchmarks.mail_peers import Bogofilter, Filter, corpus, installed_peers, mail_text, text_sets
 from stream_nb import DiscriminativeNB, MailFeatures, TextFeatures
 from stream_nb.features.base import HashedFeatures
 from stream_nb.features.identity import identity
@@ -115,19 +113,6 @@ def compare_on_mail(name: str) -> None:
     compare(f"Mail, for each message: {name}", contenders)
 
 
-def text_sets() -> dict[str, list[tuple[str, int]]]:
-    sms = (data() / "text/SMSSpamCollection").read_text(encoding="utf-8").splitlines()
-    with (data() / "text/waimai_10k.csv").open(encoding="utf-8") as file:
-        reviews = [(row["review"], int(row["label"])) for row in csv.DictReader(file)]
-    groups = enumerate(sorted((data() / "20news-bydate-test").iterdir()))
-    posts = [(path.read_text("latin-1"), c) for c, group in groups for path in group.iterdir()]
-    return {
-        "SMS": [(line.partition("\t")[2], line.startswith("spam")) for line in sms],
-        "Chinese reviews": random.Random(0).sample(reviews, len(reviews)),
-        "20 Newsgroups": random.Random(0).sample(sorted(posts), 3000),
-    }
-
-
 def growth() -> None:
     """Ten times the size should cost at most ten times as much."""
     mails, _ = corpus("enron1")
@@ -153,7 +138,7 @@ def main() -> None:
     for name in "spamassassin", "enron1":
         compare_on_mail(name)
     for name, pairs in text_sets().items():
-        texts, labels = zip(*pairs, strict=True)
+        texts, labels = zip(*pairs[:6000], strict=True)
         peers = {"scikit-learn": partial(scikit_learn, str, texts, labels)}
         compare(f"Text, for each one: {name}", ours(TextFeatures(), texts, labels) | peers)
     growth()

@@ -4,8 +4,9 @@ import random
 import numpy as np
 import pytest
 from river import checks
+from sklearn.metrics import roc_auc_score
 
-from stream_nb import DiscriminativeNB, MultinomialNB, TextFeatures, state
+from stream_nb import DiscriminativeNB, MailFeatures, MultinomialNB, TextFeatures, state
 from stream_nb.errors import BadExampleError
 from stream_nb.examples import HashedRows
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN
@@ -189,3 +190,13 @@ def test_huge_weights_and_empty_rows_give_probabilities():
     assert model.predict_proba_one(x)[0] == pytest.approx(1)
     empty = HashedRows(np.zeros(2, np.int64), np.zeros(0, np.uint32))
     assert model.predict_proba_many(empty)[0] == pytest.approx([0.5, 0.5])
+
+
+@pytest.mark.parametrize(("name", "bound"), [("spamassassin", 0.095), ("enron1", 0.166)])
+def test_real_mail_is_ranked_twice_as_well_as_by_the_best_peer(data, name, bound):
+    lines = [line.split() for line in (data / name / "index").read_text().splitlines()]
+    rows = MailFeatures().transform_batch([(data / name / path).read_bytes() for _, path in lines])
+    spam = np.array([label == "spam" for label, _ in lines])
+    log_proba = with_classes(0, 1).run(rows, lessons([LEARN] * len(spam), spam)).log_proba
+    log_odds = np.nan_to_num(log_proba[:, 1] - log_proba[:, 0])
+    assert 100 * (1 - roc_auc_score(spam, log_odds)) < bound
