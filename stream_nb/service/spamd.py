@@ -127,8 +127,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = _bound(host, port)
     except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]  # The rest repeats the address.
         raise UserError(
-            f"cannot listen on {host}:{port} ({error.strerror}): set spamd.host or spamd.port"
+            f"cannot listen on {host}:{port} ({cause}): set spamd.host or spamd.port"
         ) from None
     log.info("Listening on %s:%d", host, listener.getsockname()[1])
     return listener

@@ -72,8 +72,8 @@ class Desk:
             judged = [(NO_VERDICT, NOT_JUDGED)] * len(mails)
         for call, mail, (verdict, rating) in zip(calls, mails, judged, strict=True):
             name = identity(mail)
-            event = encode({"id": name, "mail": mail})
-            self._outbox.put(Parcel(name.encode(), event, orjson.dumps(tuple(verdict))))
+            event, served = encode({"id": name, "mail": mail}), orjson.dumps(tuple(verdict))
+            self._outbox.put(Parcel(name.encode(), _trimmed(event), _trimmed(served)))
             call.answer(replies.verdict(call.request, rating))
 
     def _judge(self, mails: Sequence[bytes]) -> list[tuple[Verdict, Rating]]:
@@ -127,3 +127,8 @@ class Desk:
         if isinstance(address, IPv6Address):
             address = address.ipv4_mapped or address
         return any(address in network for network in self._tell_from)
+
+
+def _trimmed(json: bytes) -> bytes:
+    """orjson leaves kilobytes to spare behind its output, which a backlog would hold on to."""
+    return bytes(memoryview(json))

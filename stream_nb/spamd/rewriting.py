@@ -30,9 +30,7 @@ def marked(mail: bytes, rating: Rating) -> bytes:
     end = _header_end(mail, start)
     line_end = "\r\n" if mail.endswith(b"\r", start, mail.find(b"\n", start)) else "\n"
     ours = "".join(field + line_end for field in _fields(rating)).encode()
-    theirs = mail[start:end]
-    if b"x-spam" in theirs.lower():  # Much quicker than the pattern.
-        theirs = _VERDICT_FIELDS.sub(b"", theirs)
+    theirs = _without_verdicts(mail[start:end])
     return b"".join((mail[:start], ours, theirs, memoryview(mail)[end:]))
 
 
@@ -40,6 +38,17 @@ def without_body(mail: bytes) -> bytes:
     """Cut just where spamc does, since it appends the rest to what we return."""
     found = _BLANK_LINE_FOR_SPAMC.search(mail)
     return mail[: found.end()] if found else mail
+
+
+def _without_verdicts(header: bytes) -> bytearray:
+    """`re.sub` would take hundreds of bytes of memory for each field."""
+    kept, start = bytearray(), 0
+    if b"x-spam" in header.lower():  # Much quicker than the pattern.
+        for found in _VERDICT_FIELDS.finditer(header):
+            kept += header[start : found.start()]
+            start = found.end()
+    kept += header[start:]
+    return kept
 
 
 def _header_end(mail: bytes, start: int) -> int:

@@ -39,7 +39,7 @@ class Call(NamedTuple):
     peer: str
     """The client's address."""
     answer: Callable[[Reply], None]
-    """To be called once, from any thread."""
+    """For any thread to call. The first answer stands."""
 
 
 class Limits(NamedTuple):
@@ -109,13 +109,21 @@ class Server:
         for key, _ in self._selector.select(_TICK_SECONDS):
             key.data()
         if self._calls:
-            calls, self._calls = self._calls, []
-            self._desk(calls)
+            self._hand_over()
         while self._answers:
             self._reply(*self._answers.popleft())
         if (now := time.monotonic()) >= self._next_sweep:
             self._next_sweep = now + _TICK_SECONDS
             self._sweep(now)
+
+    def _hand_over(self) -> None:
+        calls, self._calls = self._calls, []
+        try:
+            self._desk(calls)
+        except Exception:  # One message must not stop the filtering of all others.
+            log.exception("Cannot answer")
+            for call in calls:
+                call.answer(refusal(Fault.UNAVAILABLE, "an internal error: see spamd's log"))
 
     def _accept(self) -> None:
         for _ in range(_ACCEPTS_PER_TURN):
@@ -175,7 +183,7 @@ class Server:
                 self._bell.send(b"!")
 
     def _reply(self, client: _Client, reply: Reply) -> None:
-        if client not in self._clients or client.unsent is not None:  # It ran out of time.
+        if client not in self._clients or client.unsent is not None:
             return
         self._counts.requests[client.reader.command or "none", reply.outcome] += 1
         client.unsent, client.active = memoryview(reply.data), time.monotonic()

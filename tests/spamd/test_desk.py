@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 from functools import partial
 
 import orjson
@@ -150,3 +151,13 @@ def test_a_full_backlog_costs_records_but_no_verdicts(stream):
         assert spamd.ask(local.port, LEARN).startswith(b"SPAMD/1.0 69 ")
     assert 0 < local.counts.backlog_bytes <= 2000
     assert local.counts.unpublished == 10 - len(local.outbox)
+
+
+def test_the_backlog_takes_no_more_memory_than_it_counts(local):
+    local.ask("CHECK", SPAM)
+    tracemalloc.start()
+    for _ in range(200):
+        local.ask("CHECK", SPAM)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 1.5 * local.counts.backlog_bytes

@@ -90,3 +90,10 @@ def test_skip_and_probes_get_no_answer(local):
     connect(local.port).close()
     assert answer(connect(local.port, b"SKIP SPAMC/1.5\r\n")) == b""
     assert local.counts.requests == {("skip", "ok"): 1}
+
+
+def test_an_internal_error_costs_one_answer_and_not_the_server(local, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(local.outbox, "put", None)
+        assert local.ask("CHECK", SPAM).startswith(b"SPAMD/1.0 69 ")
+    assert b"Spam: True" in local.ask("CHECK", SPAM)

@@ -26,7 +26,7 @@ def test_spamc_checks_learns_and_forgets(deployment, program):
 
     def examples():
         return [
-            server.metric("stream_nb_learned_examples", **{"class": it}) for it in ("ham", "spam")
+            learner.metric("stream_nb_learned_examples", **{"class": it}) for it in ("ham", "spam")
         ]
 
     for lesson in lessons():
