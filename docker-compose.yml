@@ -3,7 +3,7 @@
 name: stream-nb
 
 x-client: &client
-  build: .
+  build: .  # The image brings its health check.
   init: true
   restart: unless-stopped
   read_only: true

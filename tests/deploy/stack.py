@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -28,7 +27,7 @@ def panel(title):
 
 def filled(expr, model, seconds=600):
     """A query as Grafana would send it for a range so long."""
-    values = {"$model": model, "$__rate_interval": "20s", "$__range": f"{seconds}s"}
+    values = {"$model": model, "$__rate_interval": "20s", "$__range": f"{seconds * 1000:.0f}ms"}
     return re.sub(r"\$\w+", lambda variable: values[variable[0]], expr)
 
 
@@ -114,10 +113,9 @@ class Prometheus:
         found = self.ask("query", query=expr)["result"]
         return float(found[0]["value"][1]) if found else None
 
-    def series(self, target, model, start, end=None):
+    def series(self, target, model, start, end):
         """What a panel's query gives over a range: for each series, its labels and points."""
-        end = end or time.time()
-        query = filled(target["expr"], model, round(end - start))
+        query = filled(target["expr"], model, end - start)
         if target.get("instant"):
             found = self.ask("query", query=query, time=end)["result"]
         else:

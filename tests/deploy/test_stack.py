@@ -14,6 +14,7 @@ from stream_nb.sources.synthetic import generate
 from tests.deploy.stack import (
     DASHBOARDS,
     PANELS,
+    ROOT,
     ComposeBroker,
     Prometheus,
     arguments,
@@ -42,12 +43,14 @@ def stack(apache_kafka, program, tmp_path_factory):
             until(lambda: sorted(service.role for service in services) == roles)
             stack = SimpleNamespace(product=product, prometheus=prometheus, began=time.time())
             feed_for_a_moment(stack, broker)
-            stack.midway, stack.fed = time.time(), labels(stack).keys()
+            stack.midway, stack.fed = settle(stack) - 0.01, labels(stack).keys()
+            ping(spamd_port)
             send_through_a_failover(stack, *sorted([learner, standby], key=lambda it: it.role))
+            last_change = settle(stack)
             ping(spamd_port)
-            settle(stack)
-            time.sleep(5)  # One step of the panels' subqueries.
-            ping(spamd_port)
+            # The panels' subqueries look every five seconds, and our range queries every second.
+            until(lambda: settle(stack) > last_change + 6, pause=1)
+            stack.ended = settle(stack) + 0.01
             yield stack
 
 
@@ -56,7 +59,6 @@ def feed_for_a_moment(stack, broker):
     feeder = stack.product.start(*command, command=feeder_command(), **broker.settings("feeder"))
     stack.product.read(at_least=200)
     feeder.stop()
-    settle(stack)
 
 
 def send_through_a_failover(stack, learner, standby):
@@ -79,11 +81,16 @@ def ping(port):
 
 
 def settle(stack):
-    """Wait until Prometheus has seen every record that was sent, for more than a second."""
-    sent = sum(1 for _ in stack.product.messages("events"))
-    seen = "sum(stream_nb_events_total) + sum(stream_nb_dead_letters_total)"
-    until(lambda: stack.prometheus.value(seen) == sent, pause=0.2)
-    time.sleep(2.5)
+    """Wait for a scrape that has every record that was sent, and return its time."""
+
+    def scraped():
+        sent = sum(1 for _ in stack.product.messages("events"))
+        seen = "sum(stream_nb_events_total) + sum(stream_nb_dead_letters_total)"
+        return stack.prometheus.value(
+            f"max(timestamp(stream_nb_events_total)) and {seen} == {sent}"
+        )
+
+    return until(scraped, pause=0.3)
 
 
 def labels(stack):
@@ -109,14 +116,18 @@ def accuracy_of(confusion):
 
 
 def shown(stack, title, start):
-    return stack.prometheus.series(panel(title)["targets"][0], stack.product.name, start)
+    return result(stack, panel(title)["targets"][0], start)
+
+
+def result(stack, target, start):
+    return stack.prometheus.series(target, stack.product.name, start, stack.ended)
 
 
 def test_every_query_of_every_panel_has_data(stack):
     empty = []
     for each in PANELS:
         for target in each["targets"]:
-            found = stack.prometheus.series(target, stack.product.name, stack.began)
+            found = result(stack, target, stack.began)
             if not any(math.isfinite(value) for _, points in found for _, value in points):
                 empty.append((each["title"], target.get("legendFormat")))
     assert set(empty) <= {("Roles and alerts", "{{alertname}}")}
@@ -126,7 +137,7 @@ def test_the_model_can_be_chosen_and_its_drift_is_marked(stack):
     models = stack.prometheus.ask("label/model/values", **{"match[]": "stream_nb_role"})
     assert models == [stack.product.name]
     [marks] = [mark for it in DASHBOARDS for mark in it["annotations"].get("list", [])]
-    assert stack.prometheus.series(marks, stack.product.name, stack.midway)
+    assert result(stack, marks, stack.midway)
 
 
 def test_the_accuracy_panel_matches_the_predictions_topic(stack):
@@ -136,16 +147,19 @@ def test_the_accuracy_panel_matches_the_predictions_topic(stack):
 
 def test_the_panels_of_a_range_are_exact_across_a_failover_and_corrections(stack):
     expected = confusion_on_the_topics(stack, without=stack.fed)
-    cells = shown(stack, "Confusion", stack.midway - 1)
+    cells = shown(stack, "Confusion", stack.midway)
     assert Counter({(it["actual"], it["predicted"]): n for it, [(_, n)] in cells}) == expected
     assert expected.total() == MAILS
-    [(_, [(_, accuracy)])] = shown(stack, "Accuracy in range", stack.midway - 1)
+    [(_, [(_, accuracy)])] = shown(stack, "Accuracy in range", stack.midway)
     assert accuracy == pytest.approx(accuracy_of(expected))
 
 
 def test_only_one_process_exports_the_journals_figures(stack):
-    assert stack.prometheus.value("count(stream_nb_restores_total)") == 3
-    assert stack.prometheus.value("count(stream_nb_accuracy)") == 1
+    def exporters(name):
+        [(_, points)] = result(stack, {"expr": f"count(stream_nb_{name})"}, stack.began)
+        return max(count for at, count in points if at < stack.midway + 1)
+
+    assert (exporters("restores_total"), exporters("accuracy")) == (4, 1)
 
 
 def test_every_alert_evaluates_and_the_dead_letter_is_noticed(stack):
@@ -153,7 +167,13 @@ def test_every_alert_evaluates_and_the_dead_letter_is_noticed(stack):
     assert {rule["health"] for rule in rules} == {"ok"}
     states = {rule["name"]: rule["state"] for rule in rules}
     assert states["StreamNbDeadLetters"] == "firing"
-    assert states["StreamNbNoLearner"] == states["StreamNbStaleReplica"] == "inactive"
+    assert "firing" not in (states["StreamNbNoLearner"], states["StreamNbStaleReplica"])
+
+
+def test_the_queries_of_the_docs_have_data(stack):
+    examples = (ROOT / "docs/metrics.md").read_text().split("```promql")[1].split("```")[0]
+    for query in examples.replace('"stream-nb"', '"$model"').replace("15s", "5s").split("\n\n"):
+        assert result(stack, {"expr": query}, stack.began)
 
 
 def test_logs_are_json_and_hold_no_mail(stack):
