@@ -20,12 +20,12 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 test: install
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
 
 campaign: install ## The long fault campaign
 	$(BIN)/python -m tests.faults.campaign
 
-bench: install .venv/.bench
+bench: install .venv/.bench .venv/quix
 	$(BIN)/python -m benchmarks $(ONLY)
 
 kafka: ## One Apache Kafka node in the foreground
@@ -42,8 +42,11 @@ $(BIN)/python:
 	$(PIP) -e '.[$*]'
 	touch $@
 
-# numba does not notice a change to a function that a kernel inlines from another file.
+# Quix Streams needs an older confluent-kafka than ours.
+.venv/quix: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet quixstreams 'river>=0.28,<0.29' || (rm -r $@; false)
+
 .venv/.compiled: .venv/.base $(SOURCES)
-	find stream_nb -name '*.nb[ic]' -delete
 	$(BIN)/stream-nb compile
 	touch $@

@@ -1,7 +1,6 @@
 """Mail filters behind one interface: ours, and the peers that it is measured against."""
 
 import csv
-import email
 import math
 import random
 import re
@@ -17,6 +16,7 @@ import numpy as np
 from river import feature_extraction, naive_bayes
 
 from benchmarks.harness import data
+from benchmarks.recipes import mail_text
 from stream_nb import DiscriminativeNB, MailFeatures
 from stream_nb.engine.policy import Decider, Policy
 from stream_nb.models.protocol import PREDICT, Lessons
@@ -46,20 +46,6 @@ def text_sets() -> dict[str, list[tuple[str, int]]]:
         "Chinese reviews": random.Random(0).sample(reviews, len(reviews)),
         "20 Newsgroups": random.Random(0).sample(sorted(posts), len(posts)),
     }
-
-
-def mail_text(raw: bytes) -> str:
-    """The header and text parts of a message, by the standard library's parser."""
-    message = email.message_from_bytes(raw)
-    pieces = [f"{name}: {value}" for name, value in message.items()]
-    for part in message.walk():
-        if part.get_content_maintype() == "text":
-            payload = part.get_payload(decode=True)
-            try:
-                pieces.append(payload.decode(part.get_content_charset("latin-1"), "replace"))
-            except (LookupError, ValueError):
-                pieces.append(payload.decode("latin-1"))
-    return "\n".join(pieces)
 
 
 class Verdict(NamedTuple):

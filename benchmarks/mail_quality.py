@@ -23,9 +23,9 @@ from benchmarks.mail_peers import (
     Verdict,
     corpus,
     installed_peers,
-    mail_text,
     text_sets,
 )
+from benchmarks.recipes import mail_text
 from stream_nb import ComplementNB, DiscriminativeNB, MultinomialNB, TextFeatures
 
 

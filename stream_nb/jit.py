@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,11 +14,23 @@ from numba.core.runtime import rtsys
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+@cache
+def _stamps(folder: Path) -> list[tuple[float, int]]:
+    found = (path.stat() for path in sorted(folder.glob("*.py")))
+    return [(it.st_mtime, it.st_size) for it in found]
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's own readies the whole compiler before it loads, which is a third of a start-up."""
+    """numba's cache on disk, made safer and quicker to load from."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """A kernel goes stale when any file beside it changes, for it may inline from those."""
+        super().__init__(function)
+        folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
+        self._cache_file._source_stamp = [_stamps(folder) for folder in folders]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Machine code needs only the runtime. If there is none, the compiler readies itself."""
+        """Machine code needs only the runtime. To ready the compiler is a third of a start-up."""
         rtsys.initialize(context)
         with suppress(OSError):
             return self._load_overload(signature, context)

@@ -1,6 +1,8 @@
 import os
 import shutil
+import tempfile
 from collections import Counter
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,17 @@ def data():
     if not os.environ.get("STREAM_NB_DATA"):
         pytest.skip("STREAM_NB_DATA does not name a folder of public corpora (docs/testing.md)")
     return Path(os.environ["STREAM_NB_DATA"])
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """Parallel workers share one broker."""
+    if not os.environ.get("KAFKA_BOOTSTRAP"):
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        with suppress(NoKafkaError):
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            os.environ["KAFKA_BOOTSTRAP"] = stack.enter_context(Broker(folder)).address
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,6 @@
 """`stream-nb evaluate`: the options. The work is in `evaluating`, which loads the models."""
 
-import atexit
-import gc
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -87,28 +83,15 @@ def evaluate(
         _check_holdout(holdout, any(of_streams))
     lateness = min(delay, _LONGEST_DELAY) if delay_time is None else _duration(delay_time)
 
-    with _rare_collections():
-        from stream_nb.cli import evaluating
-        from stream_nb.service.offline.schedule import Labeling
+    from stream_nb.cli import evaluating
+    from stream_nb.service.offline.schedule import Labeling
 
-        job = evaluating.Job(sources, source_options, config, models or [], seed, as_json)
-        if holdout is not None:
-            job.hold_out(holdout, repeats)
-        else:
-            labeling = Labeling(lateness, delay_time is not None, label_share, mistakes_only, seed)
-            job.stream(labeling, shuffle, evaluating.Files(predictions, curve, report), every)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Imports and batches make many objects and few cycles. Searching takes a third of a run."""
-    atexit.register(gc.freeze)  # Python would search them all once more on its way out.
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+    job = evaluating.Job(sources, source_options, config, models or [], seed, as_json)
+    if holdout is not None:
+        job.hold_out(holdout, repeats)
+    else:
+        labeling = Labeling(lateness, delay_time is not None, label_share, mistakes_only, seed)
+        job.stream(labeling, shuffle, evaluating.Files(predictions, curve, report), every)
 
 
 def _check_holdout(size: float, has_stream_options: bool) -> None:

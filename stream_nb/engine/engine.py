@@ -25,7 +25,7 @@ from stream_nb.engine.player import Player
 from stream_nb.engine.policy import Policy
 from stream_nb.engine.predictions import Predictions
 from stream_nb.engine.recent import Recent
-from stream_nb.engine.records import Label, Message, Payload, Reason, Record
+from stream_nb.engine.records import FORGET, Label, Message, Payload, Reason, Record
 from stream_nb.engine.rounds import Round, simple_round
 from stream_nb.engine.waiting import Waiting
 from stream_nb.evaluation.measures import Measures
@@ -204,7 +204,7 @@ class Engine:
             ordered.append(message)
             their_serials.append(serial)
             if message.key in awaited or message.digest in awaited:
-                released = self.waiting.release(message)
+                released = [it for it in self.waiting.release(message) if not _undone(it, message)]
                 ordered += released
                 their_serials += [serial] * len(released)
         return ordered, their_serials
@@ -229,3 +229,9 @@ class Engine:
         for message in self.waiting.give_up(before, self.limits.waiting):
             detail = f"no event with id {message.id!r} came, or it is too old for feedback"
             result.dead_letters.append(DeadLetter(message.record, Reason.NO_EVENT, detail))
+
+
+def _undone(held: Message, event: Message) -> bool:
+    """Whether a mail client said `forget` of an unknown mail before it reported that mail."""
+    is_report = event.key == event.digest and event.label is not None
+    return is_report and held.label is FORGET and held.record.timestamp <= event.record.timestamp

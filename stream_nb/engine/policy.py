@@ -41,14 +41,19 @@ class Decider:
         """Each row's class and whether it is unsure, given the examples learned before the rows.
 
         While a class has too few examples, the decision is the one whose worst loss is least.
+        While one has none, `log_proba` is overwritten by Laplace's rule of succession: the model
+        knows nothing of that class, and would be certain of the others.
         """
         decided, unsure = risk.decide(log_proba, self._costs, self._unsure_cost)
         if self._min_examples and len(learned) and self._may_be_early(learned, lessons):
             steps = np.zeros(log_proba.shape, np.int64)
             steps[np.arange(len(steps)), lessons.targets] = lessons.actions
-            fewest = (learned + steps.cumsum(axis=0) - steps).min(axis=1)
-            early = (fewest < self._min_examples) & (decided != NO_CLASS)
+            examples = learned + steps.cumsum(axis=0) - steps
+            fewest, is_scored = examples.min(axis=1), decided != NO_CLASS
+            early, blind = is_scored & (fewest < self._min_examples), is_scored & (fewest == 0)
             decided[early], unsure[early] = self._costs.max(axis=0).argmin(), True
+            smoothed = examples[blind] + 1
+            log_proba[blind] = np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
         return decided, unsure
 
     def _may_be_early(self, learned: Ints, lessons: Lessons) -> bool:

@@ -57,12 +57,6 @@ def abridge(raw: bytes) -> bytes:
     return (header + b"\n\n")[1:] + body + b"\n"
 
 
-def is_verdict_header(name: bytes) -> bool:
-    """Whether delivery rules would take a header field of this name for our verdict."""
-    name = name.strip().lower()
-    return name == b"x-spam" or name.startswith(b"x-spam-")
-
-
 def normal_form(raw: bytes) -> tuple[bytes, bytes]:
     """Return a message's header, as `split` gives it, and its body."""
     raw = raw.removeprefix(BOM_UTF8).replace(b"\r", b"" if b"\n" in raw else b"\n")

@@ -11,8 +11,7 @@ import math
 import numpy as np
 
 from stream_nb.examples import Floats
-from stream_nb.jit import inline
-from stream_nb.models.lean import lean
+from stream_nb.jit import inline, lean
 from stream_nb.models.tally import EXAMPLES
 
 SHIFT, CURVATURE, SHARE, DISSENT = range(4)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from stream_nb.examples import Floats, Ints
+from stream_nb.jit import Pinned, lean, prefetch
 from stream_nb.models.calibration import adjust, rivals_share, softmax, write_joint, write_logits
 from stream_nb.models.counts import Store, add, look_ahead
-from stream_nb.models.lean import Pinned, lean, prefetch
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN
 from stream_nb.models.recall import close_entry, digest, open_entry
 from stream_nb.models.tally import ALPHA, CLOCK, EXAMPLES, GROWTH, PRIOR_ALPHA, UNIT, WEIGHT, enter

@@ -64,7 +64,7 @@ class DecisionSettings(Section):
         "spam": {"ham": 1},
     }
     unsure_cost: float = Field(0.5, ge=0)
-    min_examples: int = Field(10, ge=0)
+    min_examples: int = Field(20, ge=0)
     reasons: int = Field(0, ge=0, le=100)
 
 

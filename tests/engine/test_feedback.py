@@ -138,6 +138,13 @@ def test_a_delivered_message_corrects_the_event_whatever_its_id_was():
     assert corrected.send(probe)[0]["proba"] == pytest.approx(direct.send(probe)[0]["proba"])
 
 
+def test_forgetting_an_unknown_mail_and_then_reporting_it_learns_it(stream):
+    stream.send({"id": identity(MAIL), "forget": True}, timestamp=1)
+    stream.send({"id": identity(MAIL), "mail": MAIL, "label": "spam"}, timestamp=2)
+    assert stream.examples == {"ham": 1, "spam": 2}
+    assert not stream.engine.waiting
+
+
 def test_an_event_that_has_left_the_cache_is_read_again():
     stream = Stream(feedback__cache_megabytes=0)
     stream.send(EVENT, {**EVENT, "id": "lost"}, {**EVENT, "id": "replaced"})

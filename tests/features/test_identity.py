@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from stream_nb import MailFeatures
-from stream_nb.features.identity import MAX_MESSAGE_BYTES, abridge, identity, is_verdict_header
+from stream_nb.features.identity import MAX_MESSAGE_BYTES, abridge, identity
 
 HEADER = (
     b"From: Ann <ann@town.example>\nTo: bo@town.example\nSubject: Choir practice is moved\n"
@@ -105,11 +105,6 @@ def test_abridging_keeps_identity_and_features(raw):
 def test_text_on_both_sides_of_a_large_attachment_is_kept():
     names = MailFeatures().transform_one(abridge(LARGE["an attachment"])).names().values()
     assert {"attached", "pencil", "content-type:pdf"} <= set(names)
-
-
-def test_only_the_fields_that_delivery_rules_read_are_verdicts():
-    assert all(map(is_verdict_header, [b"X-Spam-Flag", b"x-spam-status ", b"X-SPAM"]))
-    assert not any(map(is_verdict_header, [b"Subject", b"X-Spammer", b"X-Mailer"]))
 
 
 def test_identity_loads_without_numpy():

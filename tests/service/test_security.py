@@ -25,10 +25,21 @@ ACLS = {
 
 @pytest.fixture(scope="module")
 def secured(apache_kafka, program, tmp_path_factory):
-    """The broker, whose plain listener is for the test alone, and the settings for the other."""
+    """The broker, whose plain listener is for the test, and the settings for its other one."""
     folder, port = tmp_path_factory.mktemp("secured"), free_port()
     key, certificate, both = (folder / name for name in ("key.pem", "cert.pem", "both.pem"))
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-subj", "/CN=broker", "-addext"]
+    request = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-days",
+        "2",
+        "-subj",
+        "/CN=broker",
+        "-addext",
+    ]
     files = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
     subprocess.run([program("openssl"), *request, *files], check=True, capture_output=True)
     both.write_text(key.read_text() + certificate.read_text())
