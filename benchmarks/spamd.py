@@ -6,7 +6,9 @@ the learner run on the same machine, and take in every message and verdict meanw
 
 import os
 import selectors
+import shutil
 import socket
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -16,11 +18,13 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.harness import data, figure, table
+from benchmarks.harness import compare, data, figure, table
+from benchmarks.mail_peers import Bogofilter
 from stream_nb.engine.records import encode
 from stream_nb.sources.reader import read
 from tests.support.broker import Broker, free_port
 from tests.support.deployment import Deployment, Service, until
+from tests.support.spamd import request
 
 PACE = 500
 """Messages a second, from all clients together: 43 million a day."""
@@ -54,9 +58,9 @@ def latencies(port: int, requests: Sequence[bytes], clients: int, pace: float) -
             may_ask = due and len(waiting.get_map()) < clients
             pause = due[-1][0] - time.perf_counter() if may_ask else 10
             if pause <= 0:
-                start, request = due.pop()
+                start, sent = due.pop()
                 start = start if pace else time.perf_counter()
-                waiting.register(_ask(port, request), selectors.EVENT_READ, (start, []))
+                waiting.register(_ask(port, sent), selectors.EVENT_READ, (start, []))
             for key, _ in waiting.select(max(pause, 0)):
                 start, pieces = key.data
                 pieces.append(key.fileobj.recv(1 << 20))
@@ -67,17 +71,16 @@ def latencies(port: int, requests: Sequence[bytes], clients: int, pace: float) -
     return taken
 
 
-def _ask(port: int, request: bytes) -> socket.socket:
+def _ask(port: int, sent: bytes) -> socket.socket:
     client = socket.socket()
     client.connect(("127.0.0.1", port))
-    client.sendall(request)
+    client.sendall(sent)
     client.shutdown(socket.SHUT_WR)
     return client
 
 
 def measure(spamd: Service, port: int, command: str, mails: Sequence[bytes], clients: int, pace=0):
-    head = f"{command} SPAMC/1.5\r\nContent-length: %d\r\n\r\n".encode()
-    requests = [head % len(mail) + mail for mail in mails]
+    requests = [request(command, mail) for mail in mails]
     process = psutil.Process(spamd.process.pid)
     cpu, start = sum(process.cpu_times()[:2]), time.perf_counter()
     taken = latencies(port, requests, clients, pace)
@@ -89,6 +92,25 @@ def measure(spamd: Service, port: int, command: str, mails: Sequence[bytes], cli
     return command, clients, *(figure(value) for value in (rate, *quantiles * 1e3, cpu * 1e3))
 
 
+def beside_bogofilter(port: int, events: Sequence[dict], mails: Sequence[bytes]) -> None:
+    """Both as Postfix runs them. bogofilter learns less, which can only make it faster."""
+    bogofilter = Bogofilter()
+    for event in events:
+        bogofilter.learn(event["mail"], event["label"] == "spam")
+
+    def milliseconds(*command: str) -> float:
+        start = time.perf_counter()
+        for mail in mails:
+            subprocess.run(command, input=mail, capture_output=True, check=True)
+        return (time.perf_counter() - start) / len(mails) * 1e3
+
+    contenders = {
+        "spamc and spamd": lambda: milliseconds("spamc", "-x", "-d", "127.0.0.1", "-p", str(port)),
+        "bogofilter": lambda: milliseconds(*bogofilter.command, "-p", "-e"),
+    }
+    compare("A process for each message", contenders, "ms")
+
+
 def main() -> None:
     events = list(read([data() / "spamassassin" / "index"]))
     half = len(events) // 2
@@ -96,14 +118,14 @@ def main() -> None:
     large = [mail + (b"\n" + b"QUJD" * 19) * 325_000 for mail in mails[:5]]
     header = ("command", "clients", "a second", "median, ms", "p99, ms", "most, ms", "CPU, ms")
     with trained(events[:half]) as (spamd, port):
-        latencies(
-            port, [b"CHECK SPAMC/1.5\r\n\r\n" + event["mail"] for event in events[:500]], 8, 0
-        )
+        measure(spamd, port, "CHECK", [event["mail"] for event in events[:500]], 8)  # Warms up.
         runs = [("CHECK", 1), ("CHECK", 8), ("PROCESS", 8)]
         rows = [measure(spamd, port, command, mails, clients) for command, clients in runs]
         table("Each client asks again as soon as it has its answer", header, rows)
         table("At a steady load", header, [measure(spamd, port, "PROCESS", mails, 8, PACE)])
         table("Messages of 25 MB", header, [measure(spamd, port, "PROCESS", large, 1)])
+        if shutil.which("spamc") and shutil.which("bogofilter"):
+            beside_bogofilter(port, events[half - 300 : half], mails[:300])
         assert not spamd.metric("stream_nb_spamd_requests_total", outcome="not_judged")
         assert not spamd.metric("stream_nb_spamd_unpublished_total")
 
