@@ -6,6 +6,7 @@ Only the first and the last ever wait for Kafka.
 import gc
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +33,8 @@ _RESTORE_SECONDS = 5
 """At the start, clients wait so long for the model, so that a restart lets no spam through."""
 _LAST_RECORDS_SECONDS = 3
 _SPARE_PORTS = 100
+_SWITCH_SECONDS = 0.0002
+"""How long a client's answer waits for a busy Kafka thread. Python's default is 5 ms."""
 
 
 def run_spamd(settings: Settings) -> None:
@@ -50,6 +53,7 @@ def run_spamd(settings: Settings) -> None:
         desk = Desk(status, policy, outbox, networks)
         server = Server(_listen(own.host, own.port), desk, limits, status.spamd)
         gc.freeze()  # Full collections, over all of numba's objects, would stall the clients.
+        sys.setswitchinterval(_SWITCH_SECONDS)
         _run_threads(settings, status, server, outbox, topic)
 
 
