@@ -71,7 +71,7 @@ def test_feedback_is_scored_against_the_verdict_that_was_served(stream, local):
     key, value, verdict, _ = local.parcels()[0]
     (prediction,) = stream.send(value, headers=[(VERDICT_HEADER, verdict)])
     assert (prediction["id"], prediction["label"]) == (identity(SPAM), "spam")
-    assert (key.decode(), prediction["model_version"]) == (identity(SPAM), 30)
+    assert (key.decode(), prediction["model_version"]) == (identity(SPAM), 50)
 
 
 @pytest.mark.parametrize("model", ["none", "empty", "broken"])

@@ -31,10 +31,10 @@ def test_spamc_checks_learns_and_forgets(deployment, program):
 
     for lesson in lessons():
         assert spamc("-L", lesson["label"], stdin=lesson["mail"].encode()).returncode == 0
-    until(lambda: examples() == [15, 15] and spamc("-c", stdin=mail("spam", 1)).returncode)
+    until(lambda: examples() == [25, 25] and spamc("-c", stdin=mail("spam", 1)).returncode)
     delivered = b"Received: by mx\n" + spamc(stdin=SPAM).stdout
     assert b"X-Spam-Flag: YES" in delivered
-    steps = [("ham", [16, 15]), ("spam", [15, 16]), ("forget", [15, 15])]
+    steps = [("ham", [26, 25]), ("spam", [25, 26]), ("forget", [25, 25])]
     for order, expected in steps:
         assert b"success" in spamc("-L", order, stdin=delivered.replace(b"\n", b"\r\n")).stdout
         until(lambda expected=expected: examples() == expected)
@@ -42,11 +42,11 @@ def test_spamc_checks_learns_and_forgets(deployment, program):
     delivered = spamc(stdin=LARGE).stdout
     assert delivered.startswith(b"X-Spam-") and delivered.endswith(LARGE)
     deployment.cli("send", "--label", "spam", "-", stdin=delivered)
-    until(lambda: examples() == [15, 16])
+    until(lambda: examples() == [25, 26])
 
     assert (server.stop(), learner.stop()) == (0, 0)
     firsts = [it for it in deployment.read() if not it.get("repeat")]
-    assert len(firsts) == 32
+    assert len(firsts) == 52
     assert {it["id"]: it["label"] for it in firsts}[identity(SPAM)] == "spam"
     assert deployment.read("dead-letters") == []
 

@@ -19,7 +19,7 @@ def mail(kind, number=0):
     return f"From: {kind}@a.example\nSubject: {kind} {number}\n\n{_WORDS[kind]}\n".encode()
 
 
-def lessons(count=15):
+def lessons(count=25):
     return [{"mail": mail(k, n).decode(), "label": k} for n in range(1, count + 1) for k in _WORDS]
 
 
