@@ -1,7 +1,7 @@
 """Failures sorted into those that a fresh start may cure and those that need a person."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import TypeVar
 
@@ -36,6 +36,18 @@ def failure(address: str, cause: str) -> Exception:
         if sign in letters:
             return UserError(f"Kafka at {address} refused ({cause}): {remedy}")
     return TransportError(f"Kafka at {address}: {cause}")
+
+
+def failure_to_connect(address: str, causes: Sequence[str]) -> Exception:
+    """The most telling of the errors of several attempts."""
+    errors = [failure(address, f"cannot connect: {cause}") for cause in causes]
+    if refusal := next((error for error in errors if isinstance(error, UserError)), None):
+        return refusal
+    # A broker that hangs up may have refused us unheard, but a proxy does so for a dead one too.
+    if not causes or any("disconnected" in cause.lower() for cause in causes):
+        hint = f"if that lasts, look at kafka.security_protocol, and {_CREDENTIALS}"
+        return failure(address, f"cannot connect: it is silent or hangs up; {hint}")
+    return errors[-1]
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:

@@ -37,6 +37,7 @@ def serving(status: Status, registry: CollectorRegistry, host: str, port: int) -
     try:
         yield server.server_port
     finally:
+        server.shutdown()
         server.server_close()
 
 

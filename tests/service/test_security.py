@@ -11,8 +11,12 @@ from confluent_kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
+from stream_nb.errors import UserError
+from stream_nb.kafka.cluster import Cluster
+from stream_nb.kafka.failures import TransportError
 from tests.support.broker import Broker, free_port
 from tests.support.deployment import Deployment
+from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 
 PASSWORD = "correct-horse-battery"
@@ -101,12 +105,16 @@ def test_the_service_works_over_tls_and_scram_and_logs_no_secret(deployment):
     [
         ({"kafka__sasl_password": "wrong-horse"}, "check kafka.sasl_username"),
         ({"kafka__ssl_cafile": None}, "check kafka.ssl_cafile"),
-        ({"name": "not-granted"}, "grant the ACLs"),
+        ({"kafka__security_protocol": "PLAINTEXT"}, "kafka.security_protocol"),
     ],
 )
-def test_a_refusal_by_the_broker_says_what_to_check(deployment, mistake, remedy):
-    given = deployment.settings | mistake
-    deployment.settings = {key: value for key, value in given.items() if value is not None}
-    with Threaded(deployment) as service:
-        message = service.refusal()
-    assert remedy in message and "horse" not in message
+def test_a_refused_connection_says_what_to_check(deployment, mistake, remedy):
+    given = {key: it for key, it in (deployment.settings | mistake).items() if it is not None}
+    with pytest.raises((UserError, TransportError), match=remedy) as refusal:
+        Cluster(settings_with(**given).kafka)
+    assert "horse" not in str(refusal.value)
+
+
+def test_a_missing_acl_is_named(deployment):
+    with Threaded(deployment, name="not-granted") as service:
+        assert "grant the ACLs" in service.refusal()

@@ -136,7 +136,12 @@ class Deployment:
         name = self.topic(short)
         self.admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
         ends = {TopicPartition(name, number): OffsetSpec.latest() for number in range(partitions)}
-        until(lambda: not any(it.exception() for it in self.admin.list_offsets(ends).values()))
+
+        def is_served():
+            admin = AdminClient(self.client)  # An older one may remember a deleted namesake.
+            return not any(future.exception() for future in admin.list_offsets(ends).values())
+
+        until(is_served)
 
     def delete(self, short):
         name = self.topic(short)

@@ -14,7 +14,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec
 
 from stream_nb.kafka.connection import Connection
-from stream_nb.kafka.failures import failure
+from stream_nb.kafka.failures import failure_to_connect
 from stream_nb.kafka.librdkafka.base import Client
 from stream_nb.kafka.port import CONNECT_SECONDS, Edge, Offsets, Partition, Topic
 
@@ -26,8 +26,7 @@ class Admin(Client):
             cluster = self._client.describe_cluster(request_timeout=CONNECT_SECONDS).result()
         except KafkaException:
             self._client.poll(0)
-            cause = self._causes[0] if self._causes else "no answer"
-            raise failure(connection.address, f"cannot connect: {cause}") from None
+            raise failure_to_connect(connection.address, self._causes) from None
         self._brokers = len(cluster.nodes)
 
     def brokers(self) -> int:

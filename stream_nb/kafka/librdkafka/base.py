@@ -1,6 +1,7 @@
 """What the three librdkafka clients share: their settings, and how they fail."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -30,7 +31,7 @@ class Client:
     ) -> None:
         """The user's options override `tuning`; nothing overrides `fixed`."""
         self._connection, self._timeout = connection, connection.timeout_seconds
-        self._causes: list[str] = []
+        self._causes: deque[str] = deque(maxlen=20)
         settings = {
             "client.id": "stream-nb",
             "reconnect.backoff.max.ms": 1000,
@@ -53,7 +54,7 @@ class Client:
     def _note(self, error: KafkaError) -> None:
         """Calls fail with a time-out; the reason comes this way."""
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._causes[:] = [error.str()]
+            self._causes.append(error.str())
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from kafka.errors import KafkaConfigurationError, KafkaError, KafkaTimeoutError
 
 from stream_nb.errors import UserError
 from stream_nb.kafka.connection import Connection
-from stream_nb.kafka.failures import failure, within
+from stream_nb.kafka.failures import failure, failure_to_connect, within
 from stream_nb.kafka.port import CONNECT_SECONDS
 
 T = TypeVar("T")
@@ -25,11 +25,13 @@ _NAMES = {
 class _Cause(logging.Handler):
     """kafka-python reports a failed first connection as a time-out, and only logs the reason."""
 
-    latest = "no answer"
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.seen: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.getMessage().startswith(("Bootstrap connection", "Bootstrap attempt")):
-            self.latest = record.getMessage().partition("failed: ")[2].partition(" (backoff")[0]
+            self.seen.append(record.getMessage().partition("failed: ")[2].partition(" (backoff")[0])
 
 
 class Client:
@@ -54,15 +56,15 @@ class Client:
         self._client = self._connect(kind, settings | tuning | fixed)
 
     def _connect(self, kind: Any, settings: dict[str, Any]) -> Any:
-        cause, log = _Cause(logging.WARNING), logging.getLogger("kafka")
+        cause, log = _Cause(), logging.getLogger("kafka")
         log.addHandler(cause)
         try:
             return kind(**settings)
         except (KafkaConfigurationError, ValueError, TypeError, OSError) as error:
             raise UserError(f"the Kafka client cannot start ({error}): check [kafka]") from None
         except KafkaError as error:
-            reason = cause.latest if isinstance(error, KafkaTimeoutError) else str(error)
-            raise failure(self._connection.address, f"cannot connect: {reason}") from None
+            causes = cause.seen if isinstance(error, KafkaTimeoutError) else [str(error)]
+            raise failure_to_connect(self._connection.address, causes) from None
         finally:
             log.removeHandler(cause)
 

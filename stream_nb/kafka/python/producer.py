@@ -78,7 +78,7 @@ class Producer(Client):
         self._bounded(lambda: self._commit(progress))
 
     def _commit(self, progress: Progress | None) -> None:
-        self._flush()  # A commit after a failed send can return as if it had worked.
+        self._flush()  # A send that failed in the client would not stop the commit.
         if progress and progress.offsets:
             note = progress.note + "\0"  # confluent-kafka reads a note up to a zero byte.
             offsets = {
