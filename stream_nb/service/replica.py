@@ -14,7 +14,7 @@ from stream_nb.service.wiring import misfit, restore_engine
 
 log = logging.getLogger(__name__)
 
-_LEAST_BETWEEN_SNAPSHOTS = 16 << 20
+_LEAST_BETWEEN_SNAPSHOTS = 64 << 20
 _ENTRY_COST = 16 << 10
 """To replay even the smallest entry takes about as long as to read this many bytes of them."""
 
