@@ -20,10 +20,9 @@ from stream_nb.engine.records import (
     encode,
     mail_bytes,
 )
-from stream_nb.errors import UserError
 from stream_nb.kafka.cluster import Cluster
 from stream_nb.service.settings import TopicSettings
-from stream_nb.service.topics import ensure_topics, record_limit
+from stream_nb.service.topics import ensure_topics, json_topic, record_limit
 from stream_nb.sources.reader import Record
 
 _QUEUE_RECORDS = 5000
@@ -52,10 +51,7 @@ class Relabel:
 
 class Sender:
     def __init__(self, cluster: Cluster, topics: TopicSettings) -> None:
-        usable = [name for name in (*topics.events, *topics.labels) if name not in topics.raw_mail]
-        if not usable:
-            raise UserError("every input topic is in topics.raw_mail: add one that takes JSON")
-        self.topic = usable[0]
+        self.topic = json_topic(topics)
         ensure_topics(cluster.admin, topics, [self.topic])
         self._admin, self._topics, self._producer = cluster.admin, topics, cluster.producer()
         self._unflushed = self._unflushed_bytes = 0

@@ -22,6 +22,7 @@ from stream_nb.service.publisher import publish
 from stream_nb.service.replica import Replica
 from stream_nb.service.settings import HttpSettings, Settings
 from stream_nb.service.supervisor import process, supervise
+from stream_nb.service.topics import json_topic
 from stream_nb.spamd.desk import Desk
 from stream_nb.spamd.outbox import Outbox
 from stream_nb.spamd.server import Limits, Server
@@ -39,7 +40,7 @@ _SWITCH_SECONDS = 0.0002
 
 def run_spamd(settings: Settings) -> None:
     """Answer until told to stop."""
-    topic, networks = _topic(settings), _networks(settings.spamd.tell_from)
+    topic, networks = json_topic(settings.topics), _networks(settings.spamd.tell_from)
     if not catalogue.build(settings.model.kind, settings.model.params).takes_hashed:
         raise UserError(f"a {settings.model.kind} model cannot read mail: change model.kind")
     http = beside_learner(settings.http)
@@ -111,13 +112,6 @@ def _follow(
     while status.running():
         follower.follow(0.25)
     return follower.replica
-
-
-def _topic(settings: Settings) -> str:
-    for name in (*settings.topics.events, *settings.topics.labels):
-        if name not in settings.topics.raw_mail:
-            return name
-    raise UserError("spamd publishes JSON: add an input topic that is not in topics.raw_mail")
 
 
 def _networks(names: list[str]) -> list[IPv4Network | IPv6Network]:

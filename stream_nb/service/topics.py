@@ -49,6 +49,14 @@ def prepare_service(admin: Admin, topics: TopicSettings) -> None:
             )
 
 
+def json_topic(topics: TopicSettings) -> str:
+    """Where `send` and spamd write."""
+    for name in (*topics.events, *topics.labels):
+        if name not in topics.raw_mail:
+            return name
+    raise UserError("every input topic is in topics.raw_mail: add one that takes JSON")
+
+
 def record_limit(admin: Admin, topics: TopicSettings, topic: str) -> int:
     """The size of the largest value that a topic takes."""
     config = admin.config(topic) if topics.manage else {}
