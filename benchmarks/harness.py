@@ -24,7 +24,9 @@ def cpu(work: Callable[[], object], count: int = 1) -> float:
     return (time.process_time() - start) / count * 1e6
 
 
-def compare(title: str, contenders: Mapping[str, Callable[[], float]], unit: str = "us") -> None:
+def compare(
+    title: str, contenders: Mapping[str, Callable[[], float]], unit: str = "us"
+) -> dict[str, float]:
     """Let the contenders take turns at measuring their cost, and print it beside the first's."""
     costs: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(ROUNDS):
@@ -41,6 +43,7 @@ def compare(title: str, contenders: Mapping[str, Callable[[], float]], unit: str
         for name, taken in costs.items()
     ]
     table(title, ("", f"median, {unit}", "range", "times the first"), rows)
+    return {name: statistics.median(taken) for name, taken in costs.items()}
 
 
 def figure(value: float) -> str:

@@ -2,13 +2,15 @@
 
 Each contender is a process of its own, and only its CPU counts, all threads included. It is
 warmed with a few events, then given the rest at once. The service has its default settings:
-transactions, journal, ledger, every measure and the mail model.
+transactions, journal, ledger, every measure and the mail model. BENCH_CHART names a picture to draw.
 """
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
 
+from benchmarks.chart import draw
 from benchmarks.harness import compare
 from benchmarks.rig import broker, cpu_seconds, events, rig
 from tests.support.deployment import until
@@ -70,14 +72,14 @@ def stream(name: str, count: int | None, labeled: bool) -> list[bytes]:
     return [*events(name, WARM_UP), *list(events(name, count, labeled))[WARM_UP:]]
 
 
-def side_by_side(address: str, title: str) -> None:
+def side_by_side(address: str, title: str) -> dict[str, float]:
     values = stream(*WORKLOADS[title])
     peers = {"floor": "floor (no model)", "recipe": "the recipe"}
     if QUIX.exists():
         peers["quix"] = "the recipe on Quix Streams"
     contenders = {f"run, {client}": partial(ours, address, client, values) for client in CLIENTS}
     contenders |= {shown: partial(peer, address, kind, values) for kind, shown in peers.items()}
-    compare(f"Through Kafka: {title}", contenders)
+    return compare(f"Through Kafka: {title}", contenders)
 
 
 def scaled_out(address: str, name: str, count: int | None, labeled: bool) -> None:
@@ -98,9 +100,9 @@ def main(wanted: list[str]) -> None:
     if not QUIX.exists():
         print("Quix Streams is left out: `make bench` installs it")
     with broker() as address:
-        for title in WORKLOADS:
-            if not wanted or title in wanted:
-                side_by_side(address, title)
+        costs = {it: side_by_side(address, it) for it in WORKLOADS if not wanted or it in wanted}
+        if path := os.environ.get("BENCH_CHART"):
+            draw({title: costs[title] for title in ("mail", "SMS")}, path)
         if not wanted or "scorers" in wanted:
             scaled_out(address, "SMS", 200_000, False)
             scaled_out(address, "mail", None, False)

@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from typing import Any
 
 import typer
 
@@ -19,7 +20,6 @@ from stream_nb.kafka.failures import TransportError
 
 app = typer.Typer(
     help="An online Naive Bayes classifier on Kafka. Start with `stream-nb demo`.",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -43,10 +43,18 @@ def _before_any_command() -> None:
 
 def main() -> None:
     try:
-        app(prog_name="stream-nb")
+        sys.exit(app(sys.argv[1:] or ["--help"], "stream-nb", standalone_mode=False))
+    except typer.TyperException as error:
+        typer.echo(f"stream-nb: {_misuse(error)}", err=True)
+        sys.exit(2)
     except UserError as error:
         sys.exit(f"stream-nb: {error}")
     except OSError as error:
         sys.exit(f"stream-nb: {error}: check the path, its permissions and the free space")
     except TransportError as error:
         sys.exit(f"stream-nb: {error}; is Kafka running there? Check kafka.bootstrap_servers")
+
+
+def _misuse(error: Any) -> str:
+    command = error.ctx.command_path if getattr(error, "ctx", None) else "stream-nb"
+    return f"{' '.join(error.format_message().split())} See `{command} --help`."

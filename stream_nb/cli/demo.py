@@ -20,7 +20,7 @@ def demo(
     events: Annotated[int | None, typer.Option(min=1, metavar="N", help=_EVENTS_HELP)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a broker, the service and a feeder, and watch the model learn."""
+    """Watch the service learn, on a broker of its own."""
     import orjson
 
     from stream_nb.service.demo.screen import Screen, next_steps

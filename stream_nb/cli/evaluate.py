@@ -73,7 +73,7 @@ def evaluate(
     every: Every = None,
     report: ReportFile = None,
 ) -> None:
-    """Test, then train, on files, with the service's own engine and no broker."""
+    """Test, then train, on files, with no broker."""
     if delay and delay_time is not None:
         raise UserError("--delay and --delay-time exclude each other: give one")
     if not 0 <= label_share <= 1:

@@ -8,7 +8,7 @@ import typer
 from stream_nb.cli.options import AsJson, Config
 from stream_nb.errors import StateError, UserError
 
-model = typer.Typer(help="Look at the live model, back it up, or replace it.", no_args_is_help=True)
+model = typer.Typer(help="Look at the live model, back it up, or replace it.")
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 

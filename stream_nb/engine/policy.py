@@ -36,6 +36,8 @@ class Decider:
         self._costs = risk.cost_matrix(policy.loss, self.classes)
         self._unsure_cost = policy.unsure_cost
         self._min_examples = policy.min_examples if self.classes == tuple(policy.classes) else 0
+        self.overruled = 0
+        """How many decisions would have been others, had every class had enough examples."""
 
     def decide(self, log_proba: Floats, learned: Ints, lessons: Lessons) -> tuple[Ints, Bools]:
         """Each row's class and whether it is unsure, given the examples learned before the rows.
@@ -51,7 +53,9 @@ class Decider:
             examples = learned + steps.cumsum(axis=0) - steps
             fewest, is_scored = examples.min(axis=1), decided != NO_CLASS
             early, blind = is_scored & (fewest < self._min_examples), is_scored & (fewest == 0)
-            decided[early], unsure[early] = self._costs.max(axis=0).argmin(), True
+            safest = self._costs.max(axis=0).argmin()
+            self.overruled += int(np.count_nonzero(decided[early] != safest))
+            decided[early], unsure[early] = safest, True
             smoothed = examples[blind] + 1
             log_proba[blind] = np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
         return decided, unsure

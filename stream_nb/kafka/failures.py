@@ -13,7 +13,7 @@ _CREDENTIALS = "check kafka.sasl_username, sasl_password and sasl_mechanism"
 _CERTIFICATES = "check kafka.ssl_cafile, ssl_certfile and the broker's host name"
 _REMEDIES = {
     "authorizationfailed": "grant the ACLs that docs/operations.md lists",
-    "authentication": _CREDENTIALS,
+    "authenticationfailed": _CREDENTIALS,
     "unsupportedsaslmechanism": _CREDENTIALS,
     "certificateverifyfailed": _CERTIFICATES,
     "certificaterequired": _CERTIFICATES,

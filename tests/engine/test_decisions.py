@@ -51,6 +51,12 @@ def test_nothing_is_called_spam_until_both_classes_have_been_seen_enough():
     assert predictions[-1]["label"] == "spam"
 
 
+def test_decisions_held_to_ham_are_counted():
+    stream = Stream(decision__min_examples=3)
+    stream.send(*labeled(*["spam"] * 5))
+    assert stream.engine.player.decider.overruled == 4
+
+
 def test_a_model_that_has_seen_only_spam_is_not_certain_of_it():
     last = Stream().send(*labeled(*["spam"] * 9))[-1]
     assert last["proba"] == pytest.approx({"ham": 1 / 10, "spam": 9 / 10})

@@ -80,6 +80,7 @@ def typed(*arguments, **variables):
     ("arguments", "cause"),
     [
         (["run", "--config", "absent.toml"], "absent.toml"),
+        (["run", "--role", "boss"], "stream-nb run --help"),
         (["send", "absent.mbox"], "absent.mbox"),
         (["send", "-", "--label", "spam", "--forget"], "choose one"),
         (["model", "import", __file__], "not in stream-nb's state format"),
@@ -89,7 +90,7 @@ def typed(*arguments, **variables):
 def test_a_mistake_gets_one_line(arguments, cause):
     done = typed(*arguments, STREAM_NB_KAFKA__BOOTSTRAP_SERVERS=f"127.0.0.1:{free_port()}")
     [line] = done.stderr.splitlines()
-    assert done.returncode == 1 and cause in line and not done.stdout
+    assert done.returncode and cause in line and not done.stdout
 
 
 def test_the_demo_needs_no_broker_and_answers_every_event():

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -65,6 +66,7 @@ def set_stage(config: Path | None, overrides: dict[str, str]) -> Iterator[Stage]
         "run",
         *(["--config", str(config)] * bool(config)),
     ]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service ends too.
     with tempfile.TemporaryFile() as log:
         service = subprocess.Popen(command, env=variables, stdin=subprocess.DEVNULL, stderr=log)
         try:

@@ -52,6 +52,12 @@ def warn_of_oddities(results: Iterable[Result]) -> None:
         )
     if not result.judged.cumulative.coverage:
         log.warning("No event has a label, so there is nothing to score.")
+    if result.overruled > result.judged.events / 100:
+        log.warning(
+            "%d decisions were held to the safe class until each class had decision.min_examples. "
+            "The cumulative figures count them as they were served.",
+            result.overruled,
+        )
     if is_grouped(result.judged):
         log.warning("The source is grouped by class, which distorts every measure: add --shuffle.")
 

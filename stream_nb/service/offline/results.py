@@ -35,6 +35,8 @@ class Result:
     """If some labels were withheld, the same predictions judged by every label."""
     curve: Sequence[Point]
     roc: tuple[Floats, Floats] | None
+    overruled: int = 0
+    """Decisions that were held to the safe class while another had too few examples."""
 
     @property
     def judged(self) -> Measures:

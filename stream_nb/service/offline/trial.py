@@ -61,9 +61,16 @@ class Trial:
         served, all_events = self.engine.measures(), examiner.measures() if examiner else None
         judged, judge = all_events or served, examiner.prequential if examiner else books.measures
         roc = judge.roc(judged.positive) if len(judged.classes) == 2 else None
-        repeats = books.counts["repeat"]
+        repeats, overruled = books.counts["repeat"], self.engine.player.decider.overruled
         return Result(
-            self.name, self.rejections.count, repeats, served, all_events, self._curve, roc
+            self.name,
+            self.rejections.count,
+            repeats,
+            served,
+            all_events,
+            self._curve,
+            roc,
+            overruled,
         )
 
     def _step(self, batch: Sequence[Record]) -> list[Predictions]:
