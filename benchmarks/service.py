@@ -2,7 +2,8 @@
 
 Each contender is a process of its own, and only its CPU counts, all threads included. It is
 warmed with a few events, then given the rest at once. The service has its default settings:
-transactions, journal, ledger, every measure and the mail model. BENCH_CHART names a picture to draw.
+transactions, journal, ledger, every measure and the mail model. BENCH_CHART names a picture
+to draw.
 """
 
 import os
