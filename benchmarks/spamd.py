@@ -31,13 +31,13 @@ PACE = 500
 
 
 @contextmanager
-def trained(events: Sequence[dict]) -> Iterator[tuple[Service, int]]:
+def trained(events: Sequence[dict], client: str) -> Iterator[tuple[Service, int]]:
     """A spamd that has the model of these events, and its port."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         kafka = os.environ.get("KAFKA_BOOTSTRAP") or stack.enter_context(Broker(folder)).address
         port = free_port()
-        deployment = Deployment(kafka, folder, spamd__port=port)
+        deployment = Deployment(kafka, folder, spamd__port=port, kafka__client=client)
         stack.callback(lambda: [service.stop() for service in reversed(deployment.services)])
         deployment.start("run").becomes("learner")
         deployment.produce(*map(encode, events), partition=0)
@@ -111,13 +111,14 @@ def beside_bogofilter(port: int, events: Sequence[dict], mails: Sequence[bytes])
     compare("A process for each message", contenders, "ms")
 
 
-def main() -> None:
+def on_client(client: str) -> None:
+    print(f"\nOn {client}:")
     events = list(read([data() / "spamassassin" / "index"]))
     half = len(events) // 2
     mails = [event["mail"] for event in events[half:]]
     large = [mail + (b"\n" + b"QUJD" * 19) * 325_000 for mail in mails[:5]]
     header = ("command", "clients", "a second", "median, ms", "p99, ms", "most, ms", "CPU, ms")
-    with trained(events[:half]) as (spamd, port):
+    with trained(events[:half], client) as (spamd, port):
         measure(spamd, port, "CHECK", [event["mail"] for event in events[:500]], 8)  # Warms up.
         runs = [("CHECK", 1), ("CHECK", 8), ("PROCESS", 8)]
         rows = [measure(spamd, port, command, mails, clients) for command, clients in runs]
@@ -131,4 +132,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    on_client("kafka-python")
+    on_client("librdkafka")

@@ -67,7 +67,8 @@ def next_steps(tally: Tally) -> str:
     accuracy = "none had a label" if tally.accuracy is None else f"accuracy {tally.accuracy:.1%}"
     rejected = f", {tally.rejected:,} dead letters" if tally.rejected else ""
     flow = f"{tally.sent:,} events in, {tally.predictions:,} predictions out{rejected}"
-    return f"""{flow}; {accuracy}.
+    cut = "\nThe time was up before the end; --events N goes further." * tally.is_cut_short
+    return f"""{flow}; {accuracy}.{cut}
 
 Try next:
   stream-nb demo MAILBOX_OR_CSV                  the same on your own data

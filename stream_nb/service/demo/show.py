@@ -18,8 +18,10 @@ from stream_nb.sources.options import Options
 from stream_nb.sources.reader import Record, read
 
 SYNTHETIC_EVENTS = 30_000
-SECONDS = 45
 
+_SECONDS = 45
+_LEAST_SECONDS = 15
+"""Of feeding, however long the start took."""
 _PATIENCE_SECONDS = 180
 # The broker keeps only 5 MiB of each partition, so the feeder stays two portions ahead at most.
 _PORTION_RECORDS = 500
@@ -51,7 +53,7 @@ def plan_show(
 
 def put_on(show: Show, watch: Callable[[Tally], None]) -> Tally:
     """Return once everything that was sent has been answered."""
-    tally, last_call = Tally(), time.monotonic() + SECONDS
+    tally, last_call = Tally(), time.monotonic() + _SECONDS
     with set_stage(show.config, show.overrides) as stage, Cluster(stage.settings.kafka) as cluster:
         sender = Sender(cluster, stage.settings.topics)
         audience = _Audience(cluster, stage, tally, watch)
@@ -60,7 +62,12 @@ def put_on(show: Show, watch: Callable[[Tally], None]) -> Tally:
             sender.send(portion)
             tally.rejected += len(sender.too_large) - left_out
             audience.wait_until(outstanding=len(portion))
-            if show.events is None and time.monotonic() > last_call:
+            if (
+                show.events is None
+                and time.monotonic() > last_call
+                and tally.seconds > _LEAST_SECONDS
+            ):
+                tally.is_cut_short = True
                 break
         audience.wait_until(outstanding=0)
     return tally

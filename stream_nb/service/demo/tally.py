@@ -31,7 +31,9 @@ class Tally:
         self._labels: dict[str, Any] = {}
         self._decided: dict[str, Any] = {}
         self._first: tuple[float, int] | None = None
-        self.rate = 0.0
+        self.rate = self.seconds = 0.0
+        """Since the first prediction."""
+        self.is_cut_short = False
 
     @property
     def outstanding(self) -> int:
@@ -42,7 +44,7 @@ class Tally:
         return self.right / self.scored if self.scored else None
 
     def summary(self) -> dict[str, Any]:
-        names = ("sent", "predictions", "rejected", "scored", "accuracy")
+        names = ("sent", "predictions", "rejected", "scored", "accuracy", "is_cut_short")
         return {**{name: getattr(self, name) for name in names}, "per_second": round(self.rate)}
 
     def note_sent(self, value: bytes | dict[str, Any]) -> None:
@@ -65,7 +67,8 @@ class Tally:
                 self._score(name)
         self.predictions += len(values)
         if values and self._first:
-            self.rate = (self.predictions - self._first[1]) / (time.monotonic() - self._first[0])
+            self.seconds = time.monotonic() - self._first[0]
+            self.rate = (self.predictions - self._first[1]) / self.seconds
         elif values:
             self._first = time.monotonic(), self.predictions
 
