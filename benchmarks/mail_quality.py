@@ -1,6 +1,6 @@
 """How well mail is filtered: test, then train, from an empty model, in the order of each index.
 
-With --peers, river, Vowpal Wabbit and bogofilter are run too, which takes a quarter of an hour:
+With --peers, river, Vowpal Wabbit and bogofilter are run too, which takes half an hour:
 bogofilter needs a process for each verdict and each lesson.
 """
 
@@ -8,8 +8,9 @@ import argparse
 import random
 import re
 import statistics
+import sys
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -114,6 +115,11 @@ HANDICAPS: dict[str, Scenario] = {
     "spam padded with 200 hammy words": padded,
 }
 SKEWS: dict[str, Scenario] = {"75% spam": mostly_spam, "only spam reported": only_spam_reported}
+FOLDERS = {
+    f"{size} {order}": (most, first)
+    for size, most in {"25": 25, "200": 200, "all": sys.maxsize}.items()
+    for order, first in {"ham, then spam": False, "spam, then ham": True}.items()
+}
 
 
 def play(spam_filter: Filter, stream: Stream) -> Outcome:
@@ -137,10 +143,26 @@ def play(spam_filter: Filter, stream: Stream) -> Outcome:
     return measure(scores, called, np.array(stream.spam))
 
 
-def measure(scores: np.ndarray, called_spam: np.ndarray, spam: np.ndarray) -> Outcome:
+def in_folders(spam_filter: Filter, stream: Stream, most: int, first: bool) -> Outcome:
+    """Learn up to `most` even messages of one class, then of the other. Judge the odd ones."""
+    for spam in (first, not first):
+        folder = [i for i in range(0, len(stream.spam), 2) if stream.spam[i] == spam]
+        size = min(most, len(folder))
+        for k in range(size):
+            spam_filter.learn(
+                spam_filter.prepare(stream.mails[folder[k * len(folder) // size]]), spam
+            )
+    verdicts = [spam_filter.judge(spam_filter.prepare(raw)) for raw in stream.mails[1::2]]
+    scores, called, _ = map(np.array, zip(*verdicts, strict=True))
+    return measure(scores, called, np.array(stream.spam[1::2]), warm_up=0)
+
+
+def measure(
+    scores: np.ndarray, called_spam: np.ndarray, spam: np.ndarray, warm_up: int = 20
+) -> Outcome:
     hams = np.sort(scores[~spam])
     beaten = sum(np.searchsorted(hams, scores[spam], side) for side in ("left", "right")) / 2
-    warm = np.minimum(spam.cumsum() - spam, (~spam).cumsum()) >= 20
+    warm = np.minimum(spam.cumsum() - spam, (~spam).cumsum()) >= warm_up
     rates = 1 - beaten.mean() / len(hams), called_spam[~spam].mean()
     return Outcome(*(100 * rate for rate in (*rates, 1 - called_spam[spam & warm].mean())))
 
@@ -164,7 +186,20 @@ def other_text() -> None:
 
 
 def takes_part(name: str, title: str) -> bool:
-    return name == OURS or title == PLAIN or (name == "bogofilter" and title in HANDICAPS)
+    return name == OURS or title == PLAIN or (name == "bogofilter" and title not in SKEWS)
+
+
+def trials(
+    filters: dict[str, type[Filter]], streams: list[Stream]
+) -> Iterator[tuple[str, str, list[Outcome]]]:
+    """Each scenario and each filter that takes part in it, with its outcome on each stream."""
+    for title, scenario in ({PLAIN: lambda stream, _: stream} | HANDICAPS | SKEWS).items():
+        played = [scenario(stream, random.Random(0)) for stream in streams]
+        for name in (name for name in filters if takes_part(name, title)):
+            yield title, name, [play(filters[name](), stream) for stream in played]
+    for title, folders in FOLDERS.items():
+        for name in (name for name in filters if takes_part(name, title)):
+            yield title, name, [in_folders(filters[name](), stream, *folders) for stream in streams]
 
 
 def main() -> None:
@@ -175,12 +210,10 @@ def main() -> None:
     filters = {OURS: StreamNB} | (installed_peers() if options.peers else {})
     streams = [Stream(mails, spam, spam) for mails, spam in map(corpus, options.corpora)]
     rankings, decisions = [], []
-    for title, scenario in ({PLAIN: lambda stream, _: stream} | HANDICAPS | SKEWS).items():
-        played = [scenario(stream, random.Random(0)) for stream in streams]
-        for name in (name for name in filters if takes_part(name, title)):
-            wrong, *errors = zip(*(play(filters[name](), stream) for stream in played), strict=True)
-            rankings.append((title, name, *map(figure, [*wrong, statistics.geometric_mean(wrong)])))
-            decisions.append((title, name, *map("{:.2f} / {:.1f}".format, *errors)))
+    for title, name, outcomes in trials(filters, streams):
+        wrong, *errors = zip(*outcomes, strict=True)
+        rankings.append((title, name, *map(figure, [*wrong, statistics.geometric_mean(wrong)])))
+        decisions.append((title, name, *map("{:.2f} / {:.1f}".format, *errors)))
     table("1-ROCA%", ("", "", *options.corpora, "geometric mean"), rankings)
     table("Ham lost / spam missed, %", ("", "", *options.corpora), decisions)
     other_text()

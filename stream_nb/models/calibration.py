@@ -14,10 +14,12 @@ from stream_nb.examples import Floats
 from stream_nb.jit import inline, lean
 from stream_nb.models.tally import EXAMPLES
 
-SHIFT, CURVATURE, SHARE, DISSENT = range(4)
+COLUMNS = 6
+SHIFT, CURVATURE, SHARE, DISSENT, RUN, GROUPED = range(COLUMNS)
 """The columns: how far a value has moved from its start, and how firmly the labels hold it there;
 a class's share of the recent labels, and the share that are of it and that the model thought most
-unlikely. In row 0, the last two are sums over the classes."""
+unlikely. In row 0, those two are sums over the classes. The rest belong to `discriminative_runs`:
+the length of a class's present run of labels, and in row 0 the number of returns and `grouped`."""
 
 # A prior is the curvature that holds a value at its start; a reach is how far it may move.
 _FIRST_SLOPE, _SLOPE_PRIOR, _SLOPE_REACH = 2.5, 50.0, 1.5
@@ -29,7 +31,7 @@ _DOUBT_PER_NAT, _MOST_DOUBT, _LEAST_KEPT = 2.0, 1.75, 0.15
 
 def new_calibration() -> Floats:
     """The calibration of a model with no classes. Rows of zeros extend it to more."""
-    return np.zeros((1, 4))
+    return np.zeros((1, COLUMNS))
 
 
 @inline

@@ -8,7 +8,7 @@ import numpy as np
 from stream_nb.errors import BadExampleError
 from stream_nb.examples import Example, Examples, Floats, Ints, Tokens
 from stream_nb.models import checks, recall
-from stream_nb.models.calibration import new_calibration, slope
+from stream_nb.models.calibration import COLUMNS, new_calibration, slope
 from stream_nb.models.core import UNSCORED
 from stream_nb.models.counts import MAX_FEATURES
 from stream_nb.models.discriminative_rule import SCORE_POWER, SCORE_SCALE, run_rule, write_gains
@@ -97,7 +97,7 @@ class DiscriminativeNB(WordCounter):
     def unlearn_one(self, x: Example, y: Any, w: float = 1.0) -> None:
         """Undo the latest lesson with this example and label, whatever weight it came to.
 
-        The model recalls its last 37,500 lessons, or fewer with more than two classes.
+        The model recalls its last 40,000 lessons, or fewer with more than two classes.
         """
         if (y := checks.label(y)) is None:
             return
@@ -157,6 +157,6 @@ class DiscriminativeNB(WordCounter):
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
-        self._calibration = np.array(state["calibration"], np.float64).reshape(-1, 4)
+        self._calibration = np.array(state["calibration"], np.float64).reshape(-1, COLUMNS)
         self._memory = unpacked(state["memory"])
         self._fit_to_classes()

@@ -8,6 +8,7 @@ from stream_nb.examples import Floats, Ints
 from stream_nb.jit import Pinned, lean, prefetch
 from stream_nb.models.calibration import adjust, rivals_share, softmax, write_joint, write_logits
 from stream_nb.models.counts import Store, add, look_ahead
+from stream_nb.models.discriminative_runs import follow_run, grouped, settle
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN
 from stream_nb.models.recall import close_entry, digest, open_entry
 from stream_nb.models.tally import ALPHA, CLOCK, EXAMPLES, GROWTH, PRIOR_ALPHA, UNIT, WEIGHT, enter
@@ -16,6 +17,7 @@ from stream_nb.models.words import Rows
 SCORE_SCALE, SCORE_POWER = 1.0, 0.6
 _COUNT_SCALE, _COUNT_POWER = 50.0, 0.4
 _LEAST_ERROR = 0.04
+_FIRST_WEIGHT, _NOVELTY = 0.5, 1.5
 _HEADROOM = 0.15
 _BLOCK, _LOOK_AHEAD = 32, 48
 
@@ -37,15 +39,19 @@ def write_gains(tally: Floats, dials: Floats, calibration: Floats, gains: Floats
     """For each class, what turns its stored counts into multiples of alpha.
 
     A class that outweighs all others together is scaled down. Without this, a stream of one label
-    would turn every common word into evidence for it.
+    would turn every common word into evidence for it. Of classes that were learned one by one, the
+    later ones weigh more for no better reason, so all are scaled down to the lightest.
     """
-    unit, total = dials[UNIT], 0.0
+    unit, total, lightest, known = dials[UNIT], 0.0, math.inf, 0
     for c in range(len(tally)):
         total += tally[c, WEIGHT]
+        if tally[c, EXAMPLES] > 0:
+            lightest, known = min(lightest, tally[c, WEIGHT]), known + 1
     for c in range(len(tally)):
-        rivals = max(total - tally[c, WEIGHT], 0.0) + unit
-        allowed = rivals * (1 + _HEADROOM * rivals_share(calibration, c))
-        gains[c] = min(allowed / (tally[c, WEIGHT] + unit), 1.0) / (unit * dials[ALPHA])
+        room = (1 + _HEADROOM * rivals_share(calibration, c)) / (tally[c, WEIGHT] + unit)
+        gain = min(room * (max(total - tally[c, WEIGHT], 0.0) + unit), 1.0)
+        gain += grouped(calibration) * (min(room * (lightest + unit), 1.0) - gain)
+        gains[c] = (gain if known > 1 else 1.0) / (unit * dials[ALPHA])
 
 
 @lean
@@ -71,15 +77,34 @@ def _evidence(rows: Rows, i: int, store: Store, c: int, gain: float) -> float:
 
 
 @lean
-def _error(tally: Floats, scores: Floats, target: int, proba: Floats) -> float:
-    """1 - P(target) by the uncalibrated scores. A lone class has a rival that scores 0."""
+def _error(tally: Floats, scores: Floats, target: int, length: float, proba: Floats) -> float:
+    """1 - P(target) by the uncalibrated scores.
+
+    A lone class cannot err, so its example counts as far as its features are new.
+    """
     rivals = 0
     for c in range(len(tally)):
         rivals += c != target and tally[c, EXAMPLES] > 0
         proba[c] = scores[c] if c == target or tally[c, EXAMPLES] > 0 else -math.inf
+    if not rivals:
+        mean_evidence = scores[target] / SCORE_SCALE * length ** (SCORE_POWER - 1)
+        return _FIRST_WEIGHT * math.exp(-_NOVELTY * mean_evidence)
     softmax(proba)
-    error = 1 - proba[target] if rivals else 1 / (1 + math.exp(scores[target]))
+    error = 1 - proba[target]
     return error if error >= _LEAST_ERROR else 0.0
+
+
+@lean
+def _calibrate(
+    calibration: Floats, tally: Floats, scratch: Floats, target: int, weight: float, erred: bool
+) -> float:
+    """Fit the calibration to a label, or set it within a folder. Return the belief in the label."""
+    scores, logits = scratch[1], scratch[2]
+    in_folder = follow_run(calibration, tally, target, erred)
+    belief = adjust(calibration, scores, logits, target, min(weight, 1.0) * (1 - in_folder))
+    if in_folder:
+        settle(calibration, tally, target, in_folder * min(weight, 1.0))
+    return belief + in_folder * (1 - belief)
 
 
 @lean
@@ -111,18 +136,19 @@ def run_rule(
     """Go through a batch. If `joint` has no rows, the weights are counted as they are."""
     gains, scores, logits = scratch[0], scratch[1], scratch[2]
     for i in range(len(actions)):
-        target, weight = targets[i], weights[i]
+        target, weight, length = targets[i], weights[i], _length(rows, i)
         if len(joint) and actions[i] != UNLEARN:
             write_gains(tally, dials, calibration, gains)
-            scale = SCORE_SCALE * _length(rows, i) ** -SCORE_POWER
+            scale = SCORE_SCALE * length**-SCORE_POWER
             for c in range(len(tally)):
                 scores[c] = scale * _evidence(rows, i, store, c, gains[c])
             write_logits(calibration, tally, scores, logits)
             write_joint(tally, dials[PRIOR_ALPHA], logits, joint, i)
         if len(joint) and actions[i] == LEARN:
             open_entry(memory, dials[CLOCK], calibration)
-            weight *= adjust(calibration, scores, logits, target, weight)
-            weight = counted[i] = weight * _error(tally, scores, target, logits)
+            error = _error(tally, scores, target, length, gains)  # The gains are done with.
+            weight *= _calibrate(calibration, tally, scratch, target, weight, error > 0)
+            weight = counted[i] = weight * error
             if len(memory):
                 name, stored = digest(rows, i, store[3], target), dials[UNIT] * dials[GROWTH]
                 close_entry(memory, dials[CLOCK], name, weight * stored, calibration)

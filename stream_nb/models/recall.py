@@ -15,7 +15,7 @@ NUMBER, DIGEST, STORED_WEIGHT, CALIBRATION = range(4)
 """The columns. Those from the last on hold the change that was made to the calibration."""
 
 NO_MEMORY: Floats = np.zeros((0, CALIBRATION))
-_CELLS = 600_000
+_CELLS = 840_000
 
 
 def fitted(memory: Floats, calibration: Floats) -> Floats:

@@ -19,7 +19,7 @@ def teach(table, score, label):
 
 
 def trained(true_slope, true_intercept, size=8000):
-    chance, table = np.random.default_rng(0), np.zeros((3, 4))
+    chance, table = np.random.default_rng(0), np.zeros((3, calibration.COLUMNS))
     for score in chance.normal(0, 0.7, size):
         teach(table, score, chance.logistic() < true_slope * score + true_intercept)
     return table
@@ -53,7 +53,7 @@ def test_an_endless_run_of_one_label_stops_moving_it():
 
 
 def test_a_surprising_label_is_believed_unless_such_labels_are_common():
-    clean, noisy = np.zeros((3, 4)), np.zeros((3, 4))
+    clean, noisy = np.zeros((3, calibration.COLUMNS)), np.zeros((3, calibration.COLUMNS))
     for i in range(1000):
         teach(clean, 3.0 if i % 2 else -3.0, i % 2)
         teach(noisy, 3.0 if i % 2 else -3.0, (i % 2) ^ (i % 19 == 0))

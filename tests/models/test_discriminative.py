@@ -7,6 +7,7 @@ from river import checks
 from sklearn.metrics import roc_auc_score
 
 from stream_nb import DiscriminativeNB, MailFeatures, MultinomialNB, TextFeatures, state
+from stream_nb.engine.policy import Decider, Policy
 from stream_nb.errors import BadExampleError
 from stream_nb.examples import HashedRows
 from stream_nb.models.protocol import LEARN, PREDICT, UNLEARN
@@ -88,6 +89,23 @@ def test_a_site_that_reports_only_spam_does_not_reject_its_ham():
     assert np.mean(rejected[1]) > 0.5
 
 
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("size", [100, 2000])
+def test_one_class_after_the_other_does_not_call_everything_the_second(first, size):
+    pairs = tokens(texts(size + 600))
+    model = taught(DiscriminativeNB(), sorted(pairs[:size], key=lambda pair: pair[1] != first))
+    for c in (0, 1):
+        proba = np.array([model.predict_proba_one(x)[c] for x, y in pairs[size:] if y == c])
+        assert np.mean(proba < 0.1) < 0.01
+        assert np.mean(proba > 0.5) > 0.8
+
+
+def test_many_classes_can_be_learned_one_by_one():
+    pairs = tokens(texts(2000, classes=7))
+    model = taught(DiscriminativeNB(), sorted(pairs[:1500], key=lambda pair: pair[1]))
+    assert np.mean([model.predict_one(x) == y for x, y in pairs[1500:]]) > 0.95
+
+
 def test_a_correction_changes_the_verdict():
     pairs = tokens(texts(500))
     model = taught(DiscriminativeNB(), pairs)
@@ -115,8 +133,9 @@ def test_a_batch_equals_its_rows_one_by_one(half_life):
     assert stored(batch) == stored(taught(DiscriminativeNB(half_life=half_life), pairs))
 
 
-def test_replay_reaches_the_very_state_of_run():
-    chance, pairs = random.Random(0), texts(300, classes=3)
+@pytest.mark.parametrize("order", [lambda _: 0, lambda pair: pair[1]], ids=["mixed", "grouped"])
+def test_replay_reaches_the_very_state_of_run(order):
+    chance, pairs = random.Random(0), sorted(texts(300, classes=3), key=order)
     ran, replayed = with_classes(0, 1, 2), with_classes(0, 1, 2)
     for start in range(0, 300, 100):
         given, targets = zip(*pairs[start : start + 100], strict=True)
@@ -131,7 +150,9 @@ def test_replay_reaches_the_very_state_of_run():
 
 
 @pytest.mark.parametrize(
-    "pairs", [stream("multinomial", 80), tokens(texts(80))], ids=["dicts", "text"]
+    "pairs",
+    [stream("multinomial", 80), tokens(texts(80)), tokens(sorted(texts(80), key=lambda p: p[1]))],
+    ids=["dicts", "text", "grouped"],
 )
 def test_unlearning_restores_the_predictions(pairs):
     model, untouched = taught(DiscriminativeNB(), pairs), taught(DiscriminativeNB(), pairs[:70])
@@ -192,11 +213,31 @@ def test_huge_weights_and_empty_rows_give_probabilities():
     assert model.predict_proba_many(empty)[0] == pytest.approx([0.5, 0.5])
 
 
+def corpus(folder):
+    lines = [line.split() for line in (folder / "index").read_text().splitlines()]
+    mails = [(folder / path).read_bytes() for _, path in lines]
+    return mails, np.array([label == "spam" for label, _ in lines])
+
+
 @pytest.mark.parametrize(("name", "bound"), [("spamassassin", 0.095), ("enron1", 0.166)])
 def test_real_mail_is_ranked_twice_as_well_as_by_the_best_peer(data, name, bound):
-    lines = [line.split() for line in (data / name / "index").read_text().splitlines()]
-    rows = MailFeatures().transform_batch([(data / name / path).read_bytes() for _, path in lines])
-    spam = np.array([label == "spam" for label, _ in lines])
-    log_proba = with_classes(0, 1).run(rows, lessons([LEARN] * len(spam), spam)).log_proba
+    mails, spam = corpus(data / name)
+    rows, lesson = MailFeatures().transform_batch(mails), lessons([LEARN] * len(spam), spam)
+    log_proba = with_classes(0, 1).run(rows, lesson).log_proba
+    # The service's own odds, which differ from the model's while a class has no example.
+    Decider(Policy((0, 1), min_examples=20), (0, 1)).decide(log_proba, np.zeros(2, int), lesson)
     log_odds = np.nan_to_num(log_proba[:, 1] - log_proba[:, 0])
     assert 100 * (1 - roc_auc_score(spam, log_odds)) < bound
+
+
+@pytest.mark.parametrize("name", ["spamassassin", "enron1"])
+def test_a_folder_of_each_class_makes_a_good_filter_in_either_order(data, name):
+    (mails, spam), features = corpus(data / name), MailFeatures()
+    judged, truth = features.transform_batch(mails[1::2]), spam[1::2]
+    for first in (False, True):
+        order = sorted(range(0, len(spam), 2), key=lambda i: spam[i] != first)
+        model, rows = with_classes(0, 1), features.transform_batch([mails[i] for i in order])
+        model.run(rows, lessons([LEARN] * len(order), spam[order]))
+        rejected = model.predict_proba_many(judged)[:, 1] > 0.9
+        assert rejected[~truth].mean() < 0.01
+        assert rejected[truth].mean() > 0.8
