@@ -28,7 +28,7 @@ x-service: &service
 
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.1.2
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]

@@ -13,7 +13,7 @@ import time
 import uuid
 from pathlib import Path
 
-VERSION = "4.4.0"
+VERSION = "4.1.2"  # 4.4.0 can drop the markers of a transaction: see docs/operations.md.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stream-nb"
 POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
