@@ -38,12 +38,13 @@ def river_step():
             raw = event["mail"].encode() if "mail" in event else b64decode(event["mail_base64"])
             text = mail_text(raw)
         x = words.transform_one(text)
-        proba = {label: float(p) for label, p in model.predict_proba_one(x).items()}
+        proba = model.predict_proba_one(x)
         decided = max(proba, key=proba.get, default=None)
         if event.get("label") is not None:
             accuracy.update(event["label"], decided)
             model.learn_one(x, event["label"])
-        return {"id": event["id"], "label": decided, "proba": proba}
+        named = {str(label): float(p) for label, p in proba.items()}
+        return {"id": event["id"], "label": decided, "proba": named}
 
     return step
 
