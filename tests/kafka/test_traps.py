@@ -42,7 +42,8 @@ def producer(kafka, topic):
 def member(kafka, topic, listener=None, **options):
     consumer = KafkaConsumer(bootstrap_servers=kafka, group_id=topic, **options)
     consumer.subscribe([topic], listener=listener)
-    until(lambda: consumer.poll(300) == {} and consumer.assignment(), pause=0)
+    consumer.partitions_for_topic(topic)  # Or a second join is needed, in which it may stall.
+    until(lambda: consumer.poll(800) == {} and consumer.assignment(), pause=0)
     return consumer
 
 
