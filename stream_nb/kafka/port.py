@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-from stream_nb.engine.records import Record
+from stream_nb.engine.records import Record, new_tuple
 
 Partition: TypeAlias = tuple[str, int]
 Offsets: TypeAlias = dict[Partition, int]
@@ -22,7 +22,7 @@ HEARTBEAT_MS = 500
 METADATA_AGE_MS = 5000
 """How soon a group notices new partitions."""
 
-as_record: Callable[[tuple[Any, ...]], Record] = partial(tuple.__new__, Record)
+as_record: Callable[[tuple[Any, ...]], Record] = partial(new_tuple, Record)
 """At half the cost of the constructor."""
 
 

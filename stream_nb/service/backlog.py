@@ -5,7 +5,7 @@ from collections import Counter
 
 from stream_nb.kafka.port import Admin, Offsets
 from stream_nb.service.settings import TopicSettings
-from stream_nb.service.topics import partitions_of
+from stream_nb.service.topics import all_partitions
 
 
 class Backlog:
@@ -22,7 +22,7 @@ class Backlog:
 
     def measure(self, reached: Offsets) -> dict[str, int]:
         """Ask Kafka where the inputs end, and return the lag of each topic."""
-        now, partitions = time.time(), partitions_of(self._admin.topics(self._topics.inputs))
+        now, partitions = time.time(), all_partitions(self._admin.topics(self._topics.inputs))
         firsts, ends = (self._admin.offsets(partitions, edge) for edge in ("first", "stable"))
         lags = {at: max(0, end - reached.get(at, firsts[at])) for at, end in ends.items()}
         if not self._goal:

@@ -16,7 +16,7 @@ from stream_nb.kafka.cluster import Cluster
 from stream_nb.kafka.port import Offsets, Partition, Progress
 from stream_nb.service.replica import Replica
 from stream_nb.service.settings import Settings
-from stream_nb.service.topics import partitions_of
+from stream_nb.service.topics import all_partitions
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class Inputs:
 
     def journal_number(self) -> int:
         """The highest entry of the journal that the group's offsets bear witness to."""
-        partitions = partitions_of(self._admin.topics(self._settings.topics.inputs))
+        partitions = all_partitions(self._admin.topics(self._settings.topics.inputs))
         notes = [note for _, note in self._consumer.committed(partitions).values()]
         return max(map(journal.number_in, notes), default=0)
 

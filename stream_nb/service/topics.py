@@ -64,7 +64,7 @@ def record_limit(admin: Admin, topics: TopicSettings, topic: str) -> int:
     return min(stated, MAX_WRITE_BYTES) - _BATCH_OVERHEAD
 
 
-def partitions_of(topics: dict[str, Topic]) -> list[Partition]:
+def all_partitions(topics: dict[str, Topic]) -> list[Partition]:
     return [(name, number) for name, topic in topics.items() for number in range(topic.partitions)]
 
 
@@ -72,7 +72,7 @@ def _are_served(admin: Admin, names: Collection[str]) -> bool:
     """A first batch that comes too early is refused, and can then be overtaken by the second."""
     found = admin.topics(names)
     try:
-        return len(found) == len(names) and bool(admin.offsets(partitions_of(found), "last"))
+        return len(found) == len(names) and bool(admin.offsets(all_partitions(found), "last"))
     except TransportError:
         return False
 

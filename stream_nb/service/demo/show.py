@@ -12,7 +12,7 @@ from stream_nb.kafka.cluster import Cluster
 from stream_nb.service.demo.stage import Stage, set_stage
 from stream_nb.service.demo.tally import Tally
 from stream_nb.service.sender import Sender, parsed
-from stream_nb.service.topics import partitions_of
+from stream_nb.service.topics import all_partitions
 from stream_nb.sources import synthetic
 from stream_nb.sources.options import Options
 from stream_nb.sources.reader import Record, read
@@ -108,7 +108,7 @@ class _Audience:
         topics = stage.settings.topics
         self._consumer = cluster.consumer("demo", wait_ms=10)
         outputs = cluster.admin.topics([topics.predictions, topics.dead_letters])
-        self._consumer.seek(dict.fromkeys(partitions_of(outputs), 0))
+        self._consumer.seek(dict.fromkeys(all_partitions(outputs), 0))
 
     def wait_until(self, outstanding: int) -> None:
         heard, predictions = time.monotonic(), self._stage.settings.topics.predictions
