@@ -54,7 +54,8 @@ def batches(items: Iterable[Part]) -> Iterator[list[SourceRecord] | Events]:
 def as_records(items: Iterable[SourceRecord], topic: str, offset: int) -> list[Record]:
     """Make Kafka records of one partition, a second apart, so that a delay counts records."""
     places = repeat(topic), repeat(0), count(offset), count(offset * 1000, 1000)
-    return list(map(new_tuple, repeat(Record), zip(*places, items, repeat(None), strict=False)))
+    rows = zip(*places, items, repeat(None), repeat(None), strict=False)
+    return list(map(new_tuple, repeat(Record), rows))
 
 
 def as_columns(events: Sequence[Any] | Events) -> tuple[Sequence[Payload], Sequence[Label | None]]:

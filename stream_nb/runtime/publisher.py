@@ -65,5 +65,5 @@ def _send(producer: Producer, topic: str, limit: int, record: PendingRecord) -> 
     if len(value) > limit:
         log.warning("Dropped %d bytes: raise max.message.bytes of %s", len(value), topic)
         return False
-    producer.send(topic, [key], [value], headers=[(VERDICT_HEADER, verdict)] if verdict else None)
+    producer.send(topic, [key], [value], headers=[[(VERDICT_HEADER, verdict)]] if verdict else None)
     return True

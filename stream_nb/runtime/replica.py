@@ -116,7 +116,7 @@ class Replica:
             if kind == "snapshot" and index and index % _CHUNKS_A_TRANSACTION == 0:
                 producer.commit()
                 producer.begin()
-            producer.send(topic, [None], [chunk], 0, [(journal.HEADER, header)])
+            producer.send(topic, [None], [chunk], 0, [[(journal.HEADER, header)]])
             size += len(chunk)
         return size
 

@@ -59,7 +59,7 @@ def _hand_over(
     *earlier, last = result.handoffs
     reached = [(_OFFSETS_HEADER, orjson.dumps(offset_rows(progress.offsets)))]
     producer.send(settings.topics.handoff, [None] * len(earlier), earlier, 0)
-    producer.send(settings.topics.handoff, [None], [last], 0, reached)
+    producer.send(settings.topics.handoff, [None], [last], 0, [reached])
     return number
 
 

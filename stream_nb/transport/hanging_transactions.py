@@ -103,7 +103,7 @@ class GuardedProducer:
         keys: Sequence[bytes | None],
         values: Sequence[bytes],
         partition: int | None = None,
-        headers: Headers | None = None,
+        headers: Sequence[Headers | None] | None = None,
     ) -> None:
         self._written.add(topic)
         self._producer.send(topic, keys, values, partition, headers)

@@ -108,9 +108,9 @@ class Producer(Protocol):
         keys: Sequence[bytes | None],
         values: Sequence[bytes],
         partition: int | None = None,
-        headers: Headers | None = None,
+        headers: Sequence[Headers | None] | None = None,
     ) -> None:
-        """Queue records. Keys choose partitions as they do in the Java client."""
+        """Queue records, each with its own headers. Keys choose partitions as in Java's client."""
 
     def flush(self) -> None:
         """Return once Kafka has every record that was sent."""

@@ -25,7 +25,7 @@ class Tape(list):
     commit = begin
 
     def send(self, topic, keys, values, partition, headers):
-        self.append((headers[0][1].decode(), base64.b64encode(values[0]).decode()))
+        self.append((headers[0][0][1].decode(), base64.b64encode(values[0]).decode()))
 
 
 def stored_by(kind):

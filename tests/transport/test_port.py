@@ -79,15 +79,16 @@ def test_records_come_back_whole_and_positions_pass_markers_and_aborts(cluster, 
     aborted.flush()
     assert [cluster.admin.offsets([(topic, 0)], e)[topic, 0] for e in ("stable", "last")] == [0, 1]
     producer = writer(cluster, topic)
-    producer.send(topic, [b"key"], [b"kept"], 0, [("name", b"value")])
+    producer.send(topic, [b"key", None], [b"kept", b"bare"], 0, [[("name", b"value")], None])
     producer.commit()
     consumer = cluster.consumer("reader")
     consumer.seek({(topic, 0): 0})
-    [record] = until(lambda: consumer.poll(0.1, 10))
+    [record], [bare] = (until(lambda: consumer.poll(0.1, 1)) for _ in range(2))
     assert (record.topic, record.partition, record.offset, record.value) == (topic, 0, 2, b"kept")
-    assert list(record.headers) == [("name", b"value")]
+    assert (record.key, list(record.headers)) == (b"key", [("name", b"value")])
+    assert bare.key is None and not bare.headers
     assert abs(record.timestamp / 1000 - time.time()) < 600
-    until(lambda: not consumer.poll(0.1, 10) and consumer.positions() == {(topic, 0): 4}, 10)
+    until(lambda: not consumer.poll(0.1, 10) and consumer.positions() == {(topic, 0): 5}, 10)
 
 
 def test_a_fenced_producer_cannot_commit(cluster, topic, deployment):

@@ -19,16 +19,15 @@ _RETRACTIONS: dict[Any, Any] = {FORGET: [], UNDO: [None]}  # No label is a list.
 
 
 def to_row(message: Message) -> tuple[Any, ...]:
-    (topic, partition, offset, timestamp, _, _), name, key, digest, _, label, verdict, user = (
-        message
-    )
+    record, name, key, digest, _, label, verdict, user = message
+    topic, partition, offset, timestamp, _, _, _ = record
     stated, served = _RETRACTIONS.get(label, label), verdict and (*verdict,)
     return topic, partition, offset, timestamp, name, key, digest, stated, served, user
 
 
 def from_row(row: Sequence[Any], payload: Hashed | None = None) -> Message:
     topic, partition, offset, timestamp, name, key, digest, label, verdict, user = row
-    record = new_tuple(Record, (topic, partition, offset, timestamp, None, None))
+    record = new_tuple(Record, (topic, partition, offset, timestamp, None, None, None))
     if type(label) is list:
         label = UNDO if label else FORGET
     verdict = verdict and new_tuple(Verdict, verdict)

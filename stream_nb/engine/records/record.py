@@ -25,6 +25,7 @@ class Record(NamedTuple):
     value: bytes | dict[str, Any] | None
     """A file's reader may give the fields themselves, in which `mail` may be bytes."""
     headers: Sequence[tuple[str, bytes | None]] | None = None
+    key: bytes | None = None
 
 
 EventStore: TypeAlias = Callable[[Collection[Position]], Iterable[Record]]

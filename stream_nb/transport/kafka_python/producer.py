@@ -44,13 +44,12 @@ class Producer(Client):
         keys: Sequence[bytes | None],
         values: Sequence[bytes],
         partition: int | None = None,
-        headers: Headers | None = None,
+        headers: Sequence[Headers | None] | None = None,
     ) -> None:
         with self._translated():
             chosen = self._partitions(topic, keys) if partition is None else repeat(partition)
-            self._sent += map(
-                self._client.send, repeat(topic), values, keys, repeat(headers), chosen
-            )
+            each = headers or repeat(None)
+            self._sent += map(self._client.send, repeat(topic), values, keys, each, chosen)
 
     def _partitions(self, topic: str, keys: Sequence[Any]) -> Iterable[int | None]:
         """Hash keys in a kernel, saving a third of a send, where numba is loaded anyway."""

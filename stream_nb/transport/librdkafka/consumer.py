@@ -108,7 +108,7 @@ class Consumer(Client):
                     raise KafkaException(error)
             if at not in restarts and error:
                 offset = max(message.offset() or 0, self._starts[at])
-                records.append(as_record((*at, offset, 0, None, undecodable(error.str()))))
+                records.append(as_record((*at, offset, 0, None, undecodable(error.str()), None)))
                 restarts[at] = offset + 1
             elif at not in restarts:
                 records.append(_record(message))
@@ -151,4 +151,6 @@ def _record(m: Message) -> Record:
         headers = _headers(m)
     except (SystemError, UnicodeDecodeError):  # To ask a second time would crash Python.
         headers = undecodable("the name of a header is not UTF-8")
-    return as_record((m.topic(), m.partition(), m.offset(), m.timestamp()[1], m.value(), headers))
+    return as_record(
+        (m.topic(), m.partition(), m.offset(), m.timestamp()[1], m.value(), headers, m.key())
+    )

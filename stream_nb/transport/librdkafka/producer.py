@@ -48,14 +48,15 @@ class Producer(Client):
         keys: Sequence[bytes | None],
         values: Sequence[bytes],
         partition: int | None = None,
-        headers: Headers | None = None,
+        headers: Sequence[Headers | None] | None = None,
     ) -> None:
         produce, chosen = self._client.produce, _BY_KEY if partition is None else partition
         with self._translated():
-            for key, value in zip(keys, values, strict=True):
-                if headers:
-                    produce(topic, value, key, chosen, headers=headers)
-                else:
+            if headers:
+                for key, value, its_headers in zip(keys, values, headers, strict=True):
+                    produce(topic, value, key, chosen, headers=its_headers)
+            else:
+                for key, value in zip(keys, values, strict=True):
                     produce(topic, value, key, chosen)
 
     def flush(self) -> None:
