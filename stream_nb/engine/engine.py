@@ -7,9 +7,9 @@ Invariants:
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, pairwise, takewhile
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from stream_nb.engine.predictor import Predictor
 from stream_nb.engine.records import handoff
 from stream_nb.engine.records.dead_letters import DeadLetter, with_values
 from stream_nb.engine.records.decoder import Decoder
-from stream_nb.engine.records.message import UNDO, Label, Message, Payload
+from stream_nb.engine.records.message import UNDO, WROTE_TO, Label, Message, Payload
 from stream_nb.engine.records.record import EventStore, Record
 from stream_nb.engine.scoring import predict_and_hand_over
 from stream_nb.engine.stats import Stats
@@ -85,9 +85,9 @@ class Engine:
         events, users = self.ledger.events, len(self.ledger.users.names)
         events.expire(now - limits.ledger_days * _DAY)
         batches = [
-            self._learn(usable[start : start + MAX_BATCH], now, store, validator, result)
+            self._learn(self._note_recipients(part), now, store, validator, result)
             for usable in self._admit(records, validator, result)
-            for start in range(0, len(usable), MAX_BATCH)
+            for part in _parts(usable)
         ]
         deadline = (now if settled is None else settled) - limits.patience_seconds
         result.dead_letters += self.pending.give_up(deadline, limits.waiting)
@@ -197,6 +197,14 @@ class Engine:
                 kept, classes = old.ring.to_state(events.serials), len(executor.model.classes)
                 executor.evaluation = EvaluationState(events, old.measures, classes, kept)
 
+    def _note_recipients(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """Take in the `wrote_to` records that some messages begin with, and return the rest."""
+        notes = list(takewhile(lambda message: message.label is WROTE_TO, messages))
+        keys = [int(key, 16) for note in notes for key in str(note.id).split()]
+        for executor in self.executors.values():
+            executor.predictor.preferences.add_correspondents(keys)
+        return messages[len(notes) :]
+
     def _learn(
         self,
         messages: Sequence[Message],
@@ -286,3 +294,10 @@ class Engine:
         self.counts.update(
             labeled=len(labels) - unlabeled, unlabeled=unlabeled, repeat=0, feedback=0
         )
+
+
+def _parts(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
+    """Cut before each run of `wrote_to` records, which must not reach back to earlier mail."""
+    notes = {i for i, message in enumerate(messages) if message.label is WROTE_TO}
+    starts = {*range(0, len(messages), MAX_BATCH), *(i for i in notes if i - 1 not in notes)}
+    return (messages[start:stop] for start, stop in pairwise([*sorted(starts), len(messages)]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from stream_nb.engine.records.message import Label, Retraction
+from stream_nb.engine.records.message import Instruction, Label
 from stream_nb.limits import MAX_CLASSES
 from stream_nb.models.risk import name_of
 
@@ -17,16 +17,20 @@ class LabelValidator:
     def __init__(self, classes: Sequence[Label], expected: Sequence[Label]) -> None:
         self._expected = expected
         self._classes = list(classes)
-        self._admitted = {(label, type(label)) for label in (None, *Retraction, *classes)}
+        self._admitted = {(label, type(label)) for label in (None, *Instruction, *classes)}
         """Each label with its type, since to a set True and 1 are the same."""
 
-    def knows(self, labels: Sequence[Label | Retraction | None]) -> bool:
+    def knows(self, labels: Sequence[Label | Instruction | None]) -> bool:
         """Whether all of some labels have been admitted already."""
         return self._admitted.issuperset(zip(labels, map(type, labels), strict=True))
 
-    def admit(self, label: Label | Retraction | None) -> str | None:
+    def admit(self, label: Label | Instruction | None) -> str | None:
         """Let a label in, or say what is wrong with it."""
-        if label is None or isinstance(label, Retraction) or (label, type(label)) in self._admitted:
+        if (
+            label is None
+            or isinstance(label, Instruction)
+            or (label, type(label)) in self._admitted
+        ):
             return None
         objection = self._objection(label)
         if objection is None:

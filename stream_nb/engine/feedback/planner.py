@@ -16,7 +16,7 @@ from stream_nb.engine.feedback.micro_batch import NO_ROW, Change, MicroBatch, Mi
 from stream_nb.engine.feedback.originals import Originals
 from stream_nb.engine.feedback.votes import NO_USER, Standing, standing, votes_in
 from stream_nb.engine.records.dead_letters import DeadLetter
-from stream_nb.engine.records.message import FORGET, UNDO, Message, Payload, Retraction
+from stream_nb.engine.records.message import FORGET, UNDO, Instruction, Message, Payload
 from stream_nb.engine.records.record import Reason
 from stream_nb.examples import NO_CLASS
 
@@ -84,7 +84,7 @@ class Planner:
         self, message: Message, payload: Payload | None
     ) -> Generator[MicroBatch, None, bool]:
         """Whether a label for a known event may be a class, and there is room to learn it."""
-        is_table = type(payload) is dict and not isinstance(message.label, Retraction)
+        is_table = type(payload) is dict and not isinstance(message.label, Instruction)
         if is_table and self._classifier.needing_room([payload]):
             yield self._cut()
             for problem in self._classifier.validate([payload], [message.label]).values():
@@ -96,7 +96,7 @@ class Planner:
 
     def _add_class(self, message: Message) -> Iterator[MicroBatch]:
         label, targets = message.label, self._targets
-        if label not in targets and label is not None and not isinstance(label, Retraction):
+        if label not in targets and label is not None and not isinstance(label, Instruction):
             yield self._cut()
             self._builder.classes = added = self._validator.classes_added_by(label, targets)
             targets.update((new, c) for c, new in enumerate(added, len(targets)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stream_nb.engine.records.mail_sender import MailSender
-from stream_nb.engine.records.message import FORGET, UNDO, Hashed, Message, Verdict
+from stream_nb.engine.records.message import FORGET, UNDO, WROTE_TO, Hashed, Message, Verdict
 from stream_nb.engine.records.record import Record, new_tuple
 from stream_nb.limits import SAFE_RECORD_BYTES
 from stream_nb.storage import codec
@@ -15,13 +15,15 @@ from stream_nb.storage import codec
 MOST_FEATURES = SAFE_RECORD_BYTES // 8
 """An event with more is handed over without them, and the learner reads it again."""
 
-_RETRACTIONS: dict[Any, Any] = {FORGET: [], UNDO: [None]}  # No label is a list.
+_INSTRUCTIONS: dict[Any, Any] = {FORGET: [], UNDO: [None], WROTE_TO: ["wrote_to"]}
+"""As they are stored. No label is a list."""
+_BY_STORED_FORM = {tuple(stored): it for it, stored in _INSTRUCTIONS.items()}
 
 
 def to_row(message: Message) -> tuple[Any, ...]:
     record, name, key, digest, _, label, verdict, user = message
     topic, partition, offset, timestamp, _, _, _ = record
-    stated, served = _RETRACTIONS.get(label, label), verdict and (*verdict,)
+    stated, served = _INSTRUCTIONS.get(label, label), verdict and (*verdict,)
     return topic, partition, offset, timestamp, name, key, digest, stated, served, user
 
 
@@ -29,7 +31,7 @@ def from_row(row: Sequence[Any], payload: Hashed | None = None) -> Message:
     topic, partition, offset, timestamp, name, key, digest, label, verdict, user = row
     record = new_tuple(Record, (topic, partition, offset, timestamp, None, None, None))
     if type(label) is list:
-        label = UNDO if label else FORGET
+        label = _BY_STORED_FORM[tuple(label)]
     verdict = verdict and new_tuple(Verdict, verdict)
     return new_tuple(Message, (record, name, key, digest, payload, label, verdict, user))
 

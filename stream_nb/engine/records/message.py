@@ -19,6 +19,7 @@ from stream_nb.engine.records.record import (
     Record,
     new_tuple,
 )
+from stream_nb.engine.records.wrote_to import stated_keys
 from stream_nb.features.message.identity import abridge, identity
 from stream_nb.limits import SAFE_RECORD_BYTES
 
@@ -33,12 +34,14 @@ _PLAIN = frozenset({int, bool, type(None)})
 _CONTENT_SEED = 1  # Keeps the digest of a text apart from the key of an id that reads the same.
 
 
-class Retraction(Enum):
-    """What feedback can say instead of a label."""
+class Instruction(Enum):
+    """What a record with no payload can say instead of a label."""
 
     FORGET = "forget"
     UNDO = "undo"
     """Comes only from `model undo`. The message's id is the row of the log that is taken back."""
+    WROTE_TO = "wrote_to"
+    """Names no event. The message's id lists the keys of those whom its user has written to."""
 
 
 class Hashed(NamedTuple):
@@ -49,7 +52,7 @@ class Hashed(NamedTuple):
     """None for text."""
 
 
-FORGET, UNDO = Retraction.FORGET, Retraction.UNDO
+FORGET, UNDO, WROTE_TO = Instruction.FORGET, Instruction.UNDO, Instruction.WROTE_TO
 Label: TypeAlias = str | int | bool
 Payload: TypeAlias = str | bytes | dict[str, Any] | Hashed
 """Text, raw mail or features."""
@@ -79,7 +82,7 @@ class Message(NamedTuple):
     """
     payload: Payload | None
     """Absent from feedback, and from those events of a scorer that no model will learn from."""
-    label: Label | Retraction | None
+    label: Label | Instruction | None
     verdict: Verdict | None = None
     user: str | None = None
 
@@ -105,6 +108,10 @@ def parse(record: Record, read_fields: InputFormat = json_fields) -> Message:
     if not (0 < len(label) <= MAX_LABEL_LENGTH if type(label) is str else type(label) in _PLAIN):
         _check_number(label, "label", MAX_LABEL_LENGTH)
     if payload is None or "forget" in fields:
+        if "wrote_to" in fields and payload is None and label is None and not fields.get("forget"):
+            user = _user(fields.get("user"))
+            keys = stated_keys(user, fields["wrote_to"])
+            return Message(record, keys, 0, 0, None, WROTE_TO, None, user)
         label = _label_or_forget(fields, payload)
         if label is FORGET:
             payload, digest = None, 0
@@ -188,7 +195,7 @@ def mail_bytes(mail: object, encoded: object) -> bytes:
         raise BadRecordError(Reason.BAD_FIELD, f"mail_base64 is not base64: {error}") from None
 
 
-def _label_or_forget(fields: dict[str, Any], payload: Payload | None) -> Label | Retraction | None:
+def _label_or_forget(fields: dict[str, Any], payload: Payload | None) -> Label | Instruction | None:
     """The label of a record that may be feedback, or FORGET."""
     label: Label | None = fields.get("label")
     forget = fields.get("forget")

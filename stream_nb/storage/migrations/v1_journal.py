@@ -10,7 +10,7 @@ from stream_nb.storage.migrations import v1_measures, v1_models
 from stream_nb.storage.state import State
 
 _MODEL = "main"
-_NO_PREFERENCES = {"counts": np.zeros((0, 2), np.int64)}
+_NO_PREFERENCES = dict.fromkeys(("counts", "written_to"), np.zeros((0, 2), np.int64))
 _OF_EVENT = ("key", "digest", "topic", "partition", "offset", "timestamp", "entered", "label")
 _OF_MODEL = ("decided", "unsure", "weight", "clock")
 
