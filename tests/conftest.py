@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from stream_nb.jit import UncheckedKernel
 from tests.support.broker import Broker, NoKafkaError, jars
 from tests.support.deployment import Deployment
+from tests.support.local_deployment import LocalDeployment
 
 # An array of the wrong type or layout then raises, where a kernel would silently misread it.
 UncheckedKernel.check_types = True
@@ -69,6 +70,14 @@ def kafka(request, tmp_path_factory):
 def deployment(kafka, tmp_path):
     """A fresh name on that broker, with short time-outs."""
     with Deployment(kafka, tmp_path, kafka__session_seconds=3) as fresh:
+        yield fresh
+        print(fresh.logs)
+
+
+@pytest.fixture
+def local(tmp_path):
+    """The same on SQLite, for tests that are not about Kafka."""
+    with LocalDeployment(tmp_path) as fresh:
         yield fresh
         print(fresh.logs)
 

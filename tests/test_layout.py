@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "stream_nb"
 PAGE = (ROOT / "docs/architecture.md").read_text()
-OTHER_CLIENTS = {"librdkafka", "kafka_python"}
+OTHER_CLIENTS = {"librdkafka", "kafka_python", "sqlite"}
 """Their modules and classes implement the port, under the port's names."""
 MODULES = [path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__")]
 

@@ -1,6 +1,7 @@
-"""How to reach a cluster."""
+"""How to reach a cluster, or the folder that stands in for one."""
 
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
@@ -35,10 +36,21 @@ class Connection(BaseModel):
     options: dict[str, Any] = Field({}, repr=False)
     consumer: dict[str, Any] = Field({}, repr=False)
     producer: dict[str, Any] = Field({}, repr=False)
+    _data_dir: Path | None = None
+
+    def in_folder(self, data_dir: Path) -> Self:
+        """A connection to SQLite in place of Kafka."""
+        local = self.model_copy()
+        local._data_dir = data_dir
+        return local
+
+    @property
+    def data_dir(self) -> Path | None:
+        return self._data_dir
 
     @property
     def address(self) -> str:
-        return ",".join(self.bootstrap_servers)
+        return str(self.data_dir or ",".join(self.bootstrap_servers))
 
     @property
     def timeout_ms(self) -> int:
@@ -49,7 +61,8 @@ class Connection(BaseModel):
         """Whether OAUTHBEARER is set up by these settings, and not by a client's own options."""
         is_in_options = any("oauth" in name for name in self.options)
         return (
-            self.security_protocol.startswith("SASL")
+            self.data_dir is None
+            and self.security_protocol.startswith("SASL")
             and self.sasl_mechanism == "OAUTHBEARER"
             and bool(self.sasl_oauth_token_url or not is_in_options)
         )

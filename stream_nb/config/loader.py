@@ -34,11 +34,15 @@ def load_settings(path: Path | None = None, environ: Mapping[str, str] = os.envi
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        values = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise UserError(f"cannot read {path} ({error.strerror}): check --config") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is not TOML in UTF-8 ({error}): correct it") from None
+    # All commands must find the same folder, wherever they are run.
+    if isinstance(folder := values.get("data_dir"), str) and folder[:1] not in ("", "~"):
+        values["data_dir"] = path.parent / folder
+    return values
 
 
 def _from_environment(variables: Mapping[str, str]) -> dict[str, Any]:

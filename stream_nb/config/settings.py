@@ -1,6 +1,8 @@
 """Every setting, with its default. docs/settings.md describes them."""
 
+import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import orjson
@@ -115,6 +117,7 @@ class LogSettings(Section):
 
 class Settings(Section):
     name: Topic = "stream-nb"
+    data_dir: Annotated[Path | None, BeforeValidator(lambda path: path or None)] = None
     classes: Annotated[list[Label], BeforeValidator(_labels)] = Field(
         ["ham", "spam"], max_length=MAX_CLASSES
     )
@@ -143,6 +146,15 @@ class Settings(Section):
             raise ValueError(f"topics.{', .'.join(own)} must each be a topic of its own")
         if not {*topics.raw_mail} <= {*topics.events, *topics.labels}:
             raise ValueError("topics.raw_mail may only name topics of topics.events or .labels")
+        return self
+
+    @model_validator(mode="after")
+    def _use_data_dir(self) -> Self:
+        """Nothing else manages the topics there, and one partition keeps all records in order."""
+        if self.data_dir:
+            self.data_dir = Path(os.path.expanduser(self.data_dir)).absolute()  # noqa: PTH111
+            self.kafka = self.kafka.in_folder(self.data_dir)
+            self.topics.manage, self.topics.partitions, self.topics.replication_factor = True, 1, 1
         return self
 
     @model_validator(mode="after")

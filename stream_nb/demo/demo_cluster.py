@@ -44,7 +44,7 @@ class DemoCluster(NamedTuple):
 
 @contextmanager
 def start_cluster(config: Path | None, overrides: dict[str, str]) -> Iterator[DemoCluster]:
-    """Start a broker and the service. The user's Kafka and HTTP settings are ignored."""
+    """Start a broker and the service. The settings `data_dir`, `kafka` and `http` are ignored."""
     options = {"test.mock.num.brokers": 1, "logger": logging.getLogger("kafka"), "log_level": 0}
     host = confluent_kafka.Producer(options)
     [broker] = host.list_topics(timeout=10).brokers.values()
@@ -54,6 +54,7 @@ def start_cluster(config: Path | None, overrides: dict[str, str]) -> Iterator[De
         **overrides,
         **{name: value for name, value in os.environ.items() if not name.startswith(replaced)},
         "STREAM_NB_KAFKA": orjson.dumps(kafka).decode(),
+        "STREAM_NB_DATA_DIR": "",
         "STREAM_NB_HTTP": '{"port": 0}',
         "STREAM_NB_TOPICS__MANAGE": "false",
     }

@@ -17,6 +17,7 @@ from stream_nb.runtime.outputs import Outputs
 from stream_nb.runtime.replica import Replica
 from stream_nb.runtime.scorer import offsets_handed_over
 from stream_nb.runtime.shared_state import SharedState
+from stream_nb.runtime.single_machine import expire_records
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.event_store import KafkaEventStore
@@ -137,6 +138,8 @@ class Learner:
         if self._trimmable > self._trimmed and self._settings.topics.manage:
             self._admin.trim(self._journal, self._trimmable)
         self._trimmed, self._trimmable = self._trimmable, replica.snapshot_offset
+        if self._shared.role == "learner":
+            expire_records(self._admin, self._settings)
         self._maintenance_at = time.monotonic() + _MAINTENANCE_SECONDS
 
     def _snapshot(self) -> None:

@@ -1,4 +1,4 @@
-"""One connection to a cluster: its clients, which are all closed together."""
+"""One connection to a cluster, or to SQLite: its clients, which are all closed together."""
 
 import logging
 import threading
@@ -29,7 +29,8 @@ class Cluster:
         self._connection = connection
         if connection.fetches_tokens:
             access_token(connection)  # A client would hide the reason for a refusal.
-        self._clients = import_module(f"stream_nb.transport.{_PACKAGES[connection.client]}")
+        package = "sqlite" if connection.data_dir else _PACKAGES[connection.client]
+        self._clients = import_module(f"stream_nb.transport.{package}")
         self.admin: Admin = self._clients.Admin(connection)
         self._closers: list[Callable[[], None]] = [self.admin.close]
 
@@ -46,6 +47,8 @@ class Cluster:
 
     def transactions(self) -> "Transactions | None":
         """None if the brokers cannot describe transactions, or if only librdkafka can log in."""
+        if self._connection.data_dir:
+            return None
         from stream_nb.transport.kafka_python.transactions import Transactions
 
         is_native = self._connection.client == "kafka-python"

@@ -43,6 +43,8 @@ def ensure_topics(admin: Admin, settings: Settings, names: Collection[str]) -> N
 def prepare_service(admin: Admin, settings: Settings) -> None:
     topics = settings.topics
     ensure_topics(admin, settings, topics.everything)
+    if settings.data_dir:  # The learner itself deletes old records there.
+        return
     _check_journal(admin, topics)
     for name in dict.fromkeys([*topics.events, *topics.labels]):
         _check_retention(admin, name, _ledger_ms(settings))

@@ -1,4 +1,4 @@
-"""One contract for both clients, on Apache Kafka."""
+"""One contract for SQLite, and for both clients on Apache Kafka."""
 
 import threading
 import time
@@ -18,10 +18,27 @@ from stream_nb.transport.port import Progress
 from tests.support.broker import free_port
 from tests.support.deployment import until
 
+KAFKA_CLIENTS = ["kafka-python", "librdkafka"]
+on_kafka = pytest.mark.parametrize("client", KAFKA_CLIENTS)
+"""For what only a broker has: groups with several members, and clients with options."""
+
+
+@pytest.fixture(params=[*KAFKA_CLIENTS, "sqlite"])
+def client(request):
+    return request.param
+
 
 @pytest.fixture
-def connect(kafka, client):
-    return lambda **more: Cluster(Connection(bootstrap_servers=kafka, client=client, **more))
+def deployment(request, client):
+    return request.getfixturevalue("local" if client == "sqlite" else "deployment")
+
+
+@pytest.fixture
+def connect(deployment, client):
+    if client == "sqlite":
+        return deployment.connect
+    address = deployment.client["bootstrap.servers"]
+    return lambda **more: Cluster(Connection(bootstrap_servers=address, client=client, **more))
 
 
 @pytest.fixture
@@ -55,7 +72,7 @@ def values(deployment):
     return [message.value() for message in deployment.messages("events")]
 
 
-def test_topics_are_made_described_and_told_from_their_namesakes(cluster, deployment):
+def test_topics_are_made_and_described(cluster, deployment):
     admin, name = cluster.admin, deployment.topic("made")
     assert admin.topics([name]) == {}
     for _ in range(2):
@@ -63,32 +80,41 @@ def test_topics_are_made_described_and_told_from_their_namesakes(cluster, deploy
     first = until(lambda: admin.topics([name]))[name]
     assert (first.partitions, len(first.id)) == (3, 32)
     assert admin.config(name)["retention.ms"] == "-1"
-    deployment.delete("made")
-    deployment.create("made")
-    assert admin.topics([name])[name].id != first.id
 
 
+@on_kafka
+def test_a_topic_is_told_from_its_namesake(cluster, deployment, topic):
+    first = until(lambda: cluster.admin.topics([topic]))[topic]
+    deployment.delete("events")
+    deployment.create("events")
+    assert cluster.admin.topics([topic])[topic].id != first.id
+
+
+@on_kafka
 def test_both_clients_give_a_topic_the_same_id(cluster, kafka, topic):
     with Cluster(Connection(bootstrap_servers=kafka)) as other:
         assert cluster.admin.topics([topic]) == other.admin.topics([topic])
 
 
-def test_records_come_back_whole_and_positions_pass_markers_and_aborts(cluster, topic):
+def test_records_come_back_whole_and_positions_pass_markers_and_aborts(cluster, client, topic):
+    """Aborted records and markers take up offsets in Kafka. SQLite never stores them."""
+    last, kept, end = (0, 0, 2) if client == "sqlite" else (1, 2, 5)
     aborted = writer(cluster, topic)
     aborted.send(topic, [None], [b"aborted"], 0)
     aborted.flush()
-    assert [cluster.admin.offsets([(topic, 0)], e)[topic, 0] for e in ("stable", "last")] == [0, 1]
+    ends = [cluster.admin.offsets([(topic, 0)], edge)[topic, 0] for edge in ("stable", "last")]
+    assert ends == [0, last]
     producer = writer(cluster, topic)
     producer.send(topic, [b"key", None], [b"kept", b"bare"], 0, [[("name", b"value")], None])
     producer.commit()
     consumer = cluster.consumer("reader")
     consumer.seek({(topic, 0): 0})
     [record], [bare] = (until(lambda: consumer.poll(0.1, 1)) for _ in range(2))
-    assert (record.topic, record.partition, record.offset, record.value) == (topic, 0, 2, b"kept")
+    assert (*record[:3], record.value) == (topic, 0, kept, b"kept")
     assert (record.key, list(record.headers)) == (b"key", [("name", b"value")])
     assert bare.key is None and not bare.headers
     assert abs(record.timestamp / 1000 - time.time()) < 600
-    until(lambda: not consumer.poll(0.1, 10) and consumer.positions() == {(topic, 0): 5}, 10)
+    until(lambda: not consumer.poll(0.1, 10) and consumer.positions() == {(topic, 0): end}, 10)
 
 
 def test_a_fenced_producer_cannot_commit(cluster, topic, deployment):
@@ -102,11 +128,12 @@ def test_a_fenced_producer_cannot_commit(cluster, topic, deployment):
     assert values(deployment) == []
 
 
-def test_a_commit_does_not_hide_a_failed_send(cluster, topic, deployment):
+def test_a_commit_does_not_hide_a_failed_send(cluster, client, topic, deployment):
+    too_large = b"x" * (9_000_000 if client == "sqlite" else 2_000_000)
     producer = writer(cluster, topic)
     producer.send(topic, [None], [b"small"], 0)
     with pytest.raises(UserError, match=r"max\.message\.bytes"):
-        producer.send(topic, [None], [b"x" * 2_000_000], 1)
+        producer.send(topic, [None], [too_large], 1)
         producer.commit()
     writer(cluster, topic)
     assert values(deployment) == []
@@ -122,6 +149,7 @@ def test_offsets_commit_with_their_transaction_and_never_leak_from_another(clust
     assert consumer.committed(both) == {(topic, 1): (7, "new")}
 
 
+@on_kafka
 def test_each_client_reads_the_other_s_notes(cluster, kafka, client, topic):
     member = joined(cluster, topic, topic).member()
     writer(cluster, topic).commit(Progress({(topic, 0): 5}, member, "a note of some length"))
@@ -139,6 +167,7 @@ def test_closing_leaves_no_thread_behind(connect, topic):
     until(lambda: set(threading.enumerate()) <= before, 10)
 
 
+@on_kafka
 def test_a_member_of_an_earlier_generation_cannot_commit(cluster, topic, deployment):
     deployment.create("labels")
     consumer = joined(cluster, topic, topic)
@@ -149,6 +178,7 @@ def test_a_member_of_an_earlier_generation_cannot_commit(cluster, topic, deploym
         writer(cluster, topic).commit(Progress({(topic, 0): 5}, stale))
 
 
+@on_kafka
 def test_short_polls_do_not_lose_a_join_that_waits_for_another_member(cluster, topic, deployment):
     deployment.create("labels")
     slow, eager = joined(cluster, topic, topic), cluster.consumer("eager", topic)
@@ -172,6 +202,7 @@ def test_short_polls_do_not_lose_a_join_that_waits_for_another_member(cluster, t
         thread.join()
 
 
+@on_kafka
 def test_an_evicted_member_says_so_instead_of_committing_unchecked(connect, client, topic):
     interval = {"kafka-python": "max_poll_interval_ms", "librdkafka": "max.poll.interval.ms"}
     with connect(session_seconds=1, consumer={interval[client]: 1000}) as cluster:
@@ -228,12 +259,14 @@ def test_the_compiled_partitioner_equals_the_client_s(keys, count):
     assert partitions_of(keys, count) == [(murmur2(key) & 0x7FFFFFFF) % count for key in keys]
 
 
+@on_kafka
 def test_an_unknown_option_is_named_without_its_value(connect):
     with pytest.raises(UserError, match=r"pasword") as refusal:
         connect(options={"pasword": "hunter2"})
     assert "hunter2" not in str(refusal.value)
 
 
+@on_kafka
 def test_an_unreachable_broker_is_named(client):
     address = f"127.0.0.1:{free_port()}"
     with pytest.raises(TransportError, match=address):
