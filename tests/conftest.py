@@ -75,7 +75,7 @@ def deployment(kafka, tmp_path):
 
 
 @pytest.fixture
-def local(tmp_path):
+def on_sqlite(tmp_path):
     """The same on SQLite, for tests that are not about Kafka."""
     with LocalDeployment(tmp_path) as fresh:
         yield fresh

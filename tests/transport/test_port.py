@@ -30,7 +30,7 @@ def client(request):
 
 @pytest.fixture
 def deployment(request, client):
-    return request.getfixturevalue("local" if client == "sqlite" else "deployment")
+    return request.getfixturevalue("on_sqlite" if client == "sqlite" else "deployment")
 
 
 @pytest.fixture
