@@ -8,7 +8,8 @@ import numpy as np
 
 from stream_nb.columnar import Columns
 from stream_nb.engine import hashed_rows, text_with_fields
-from stream_nb.engine.records.message import Hashed, Payload, sender_in
+from stream_nb.engine.records.hashed_features import Hashed, fingerprint
+from stream_nb.engine.records.message import Payload, sender_in
 from stream_nb.errors import LaterReleaseError
 from stream_nb.examples import Example, Examples, HashedRows
 from stream_nb.features import FEATURES_VERSION
@@ -29,6 +30,7 @@ class Classifier:
     def __init__(self, model: Model, features: Mapping[str, Any]) -> None:
         self.model = model
         self._features = dict(features)
+        self._fingerprints = None, fingerprint(self._features)
         self._text = TextFeatures(**features)
         self._mail = MailFeatures(**features)
 
@@ -46,6 +48,10 @@ class Classifier:
             for i, payload in enumerate(payloads):
                 if isinstance(payload, str | bytes | Hashed):
                     refused[i] = "this kind of model takes features, not text or mail"
+        elif len(rows) < len(payloads) and Hashed in _shapes(payloads):
+            for i, payload in enumerate(payloads):
+                if type(payload) is Hashed and payload.settings not in self._fingerprints:
+                    refused[i] = "it was hashed with other [features] than the model has"
         return refused
 
     def needing_room(self, payloads: Sequence[Any]) -> list[int]:

@@ -8,7 +8,8 @@ import numpy as np
 from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.predictor import Predictor
 from stream_nb.engine.records.handoff import MOST_FEATURES
-from stream_nb.engine.records.message import Hashed, Message
+from stream_nb.engine.records.hashed_features import Hashed
+from stream_nb.engine.records.message import Message
 from stream_nb.engine.records.record import new_tuple
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from types import NoneType
 from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
 
 from stream_nb.engine.decisions.policy import Decider
-from stream_nb.engine.records.message import Hashed, Message, Verdict
+from stream_nb.engine.records.message import Message, Verdict
 from stream_nb.engine.records.record import new_tuple
 from stream_nb.evaluation.served import Served
 from stream_nb.examples import NO_CLASS, Bools, Floats, Ints
@@ -87,7 +86,7 @@ class Predictions:
         Events that a scorer has handed over are left out: it has published theirs. The JSON is
         written column by column, which takes a third of the time that dicts would.
         """
-        is_ours = [type(event.payload) not in (NoneType, Hashed) for event in self.events]
+        is_ours = [event.record.value is not None for event in self.events]
         if not any(is_ours):
             return [], []
         records, ids, *_ = zip(*self.events, strict=True)

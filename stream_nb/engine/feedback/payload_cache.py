@@ -6,7 +6,8 @@ from sys import getsizeof
 
 import orjson
 
-from stream_nb.engine.records.message import Hashed, Payload
+from stream_nb.engine.records.hashed_features import Hashed
+from stream_nb.engine.records.message import Payload
 
 _OVERHEAD = 100  # About what Python spends on one feature of a dict, or on a batch.
 

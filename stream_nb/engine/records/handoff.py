@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from stream_nb.engine.records.hashed_features import Hashed
 from stream_nb.engine.records.mail_sender import MailSender
-from stream_nb.engine.records.message import FORGET, UNDO, WROTE_TO, Hashed, Message, Verdict
+from stream_nb.engine.records.message import FORGET, UNDO, WROTE_TO, Message, Verdict
 from stream_nb.engine.records.record import Record, new_tuple
 from stream_nb.limits import SAFE_RECORD_BYTES
 from stream_nb.storage import codec

@@ -10,6 +10,7 @@ import orjson
 from xxhash import xxh3_64_intdigest
 
 from stream_nb.columnar import TEXT_KEY
+from stream_nb.engine.records.hashed_features import Hashed, from_field
 from stream_nb.engine.records.input_formats import InputFormat, json_fields
 from stream_nb.engine.records.mail_sender import MailSender, sender_of
 from stream_nb.engine.records.record import (
@@ -28,7 +29,7 @@ MAX_ID_LENGTH = 1024
 MAX_LABEL_LENGTH = 200
 _MAX_USER_LENGTH = 320
 
-PAYLOADS = ("text", "mail", "mail_base64", "features")
+PAYLOADS = ("text", "mail", "mail_base64", "features", "hashed_features")
 
 _PLAIN = frozenset({int, bool, type(None)})
 _CONTENT_SEED = 1  # Keeps the digest of a text apart from the key of an id that reads the same.
@@ -42,14 +43,6 @@ class Instruction(Enum):
     """Comes only from `model undo`. The message's id is the row of the log that is taken back."""
     WROTE_TO = "wrote_to"
     """Names no event. The message's id lists the keys of those whom its user has written to."""
-
-
-class Hashed(NamedTuple):
-    """Text or mail that another process has already turned into features."""
-
-    ids: Any
-    sender: MailSender | None
-    """None for text."""
 
 
 FORGET, UNDO, WROTE_TO = Instruction.FORGET, Instruction.UNDO, Instruction.WROTE_TO
@@ -157,10 +150,16 @@ def _content(fields: dict[str, Any]) -> tuple[Payload | None, int]:
     text, features = fields.get("text"), fields.get("features")
     mail, encoded = fields.get("mail"), fields.get("mail_base64")
     missing = (text is None) + (features is None) + (mail is None) + (encoded is None)
-    if missing == 4:
-        return None, 0
     if type(features) is dict and TEXT_KEY in features:
         raise BadRecordError(Reason.BAD_FIELD, f"no feature may be named {TEXT_KEY!r}: rename it")
+    if "hashed_features" in fields:  # Any `mail` beside it is only there to be read by people.
+        hashed = from_field(fields["hashed_features"])
+        if type(features) is not dict:
+            name = _stated_identity(fields)
+            return hashed, xxh3_64_intdigest(name.encode() if name else hashed.ids.tobytes())
+        text, features, missing = None, {**features, TEXT_KEY: hashed.ids.tolist()}, 3
+    if missing == 4:
+        return None, 0
     if missing == 2 and type(text) is str and type(features) is dict:
         text, features = None, {**features, TEXT_KEY: text}
     elif missing < 3:
@@ -177,7 +176,14 @@ def _content(fields: dict[str, Any]) -> tuple[Payload | None, int]:
             raise BadRecordError(Reason.BAD_EXAMPLE, f"features are not flat: {error}") from None
         return features, xxh3_64_intdigest(canonical, _CONTENT_SEED)
     raw = mail_bytes(mail, encoded)
-    return raw, xxh3_64_intdigest(identity(raw).encode())
+    return raw, xxh3_64_intdigest((_stated_identity(fields) or identity(raw)).encode())
+
+
+def _stated_identity(fields: dict[str, Any]) -> str:
+    """That of the whole mail, where a record holds less."""
+    if not isinstance(name := fields.get("mail_identity", ""), str):
+        raise BadRecordError(Reason.BAD_FIELD, "mail_identity must be a string")
+    return name
 
 
 def mail_bytes(mail: object, encoded: object) -> bytes:

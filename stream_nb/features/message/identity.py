@@ -53,7 +53,11 @@ def identity(raw: bytes) -> str:
     >>> identity(sent) == identity(delivered)
     True
     """
-    header, body = normal_form(raw)
+    return identity_of(*normal_form(raw))
+
+
+def identity_of(header: bytes, body: bytes) -> str:
+    """The identity of a message in normal form."""
     fields = sorted(map(b":".join, _AUTHORS_FIELD.findall(header.lower())))
     digest = hashlib.sha256(b"\0".join(fields).translate(None, b" \t\n") + b"\n")
     digest.update(as_submitted(header, body) if fields or body else header)
@@ -62,9 +66,11 @@ def identity(raw: bytes) -> str:
 
 def abridge(raw: bytes) -> bytes:
     """Cut a message down to `MAX_MESSAGE_BYTES`, keeping its identity and its features."""
-    if len(raw) <= MAX_MESSAGE_BYTES:
-        return raw
-    header, body = normal_form(raw)
+    return raw if len(raw) <= MAX_MESSAGE_BYTES else joined(*normal_form(raw))
+
+
+def joined(header: bytes, body: bytes) -> bytes:
+    """The message that has this normal form."""
     return (header + b"\n\n")[1:] + body + b"\n"
 
 

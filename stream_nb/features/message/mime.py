@@ -54,20 +54,29 @@ _ATTACHED_HTML = re.compile(
 _MAIL_FIELD = re.compile(rb"\n(?:from|to|subject|date|received|message-id|mime-version):", re.I)
 
 
-class _Content(NamedTuple):
+class Content(NamedTuple):
     """What the header of a message or a part says of its body."""
 
     media: bytes
     parameters: dict[bytes, bytes]
     encoding: bytes
     file_name: bytes
+    is_attached: bool
 
 
 def read(raw: bytes) -> list[bytes]:
     """Return the sections of a message: each one's marker, then its content in UTF-8."""
+    return read_normal_form(*normal_form(raw))
+
+
+def read_normal_form(header: bytes, body: bytes) -> list[bytes]:
     sections: list[bytes] = []
-    _read_entity(*normal_form(raw), _PLAIN, 0, sections)
+    _read_entity(header, body, _PLAIN, 0, sections)
     return sections
+
+
+def content_of(header: bytes) -> Content:
+    return _content(condense(header)[1], _PLAIN)
 
 
 def forwarded(raw: bytes) -> list[bytes]:
@@ -77,12 +86,12 @@ def forwarded(raw: bytes) -> list[bytes]:
     [b'Subject: Prize\n\nYou won']
     """
     header, body = normal_form(raw)
-    outer, entities = _content(condense(header)[1], _PLAIN), [(header, body)]
+    outer, entities = content_of(header), [(header, body)]
     is_abuse_report = outer.parameters.get(b"report-type", b"").lower() == b"feedback-report"
     if outer.media == b"multipart/mixed" or is_abuse_report:
-        parts, _ = _parts(body, outer.parameters.get(b"boundary", b"").rstrip(), MAX_PARTS)
+        _, parts, _ = multipart(body, outer, MAX_PARTS)
         entities = list(map(split, parts))
-    contents = ((_content(condense(header)[1], _PLAIN), body) for header, body in entities)
+    contents = ((content_of(header), body) for header, body in entities)
     return [
         decode_body(body, content.encoding)
         for content, body in contents
@@ -110,26 +119,27 @@ def _read_entity(
         sections += _text_sections(body, media, content.parameters)
 
 
-def _content(fields: dict[bytes, bytes], default_media: bytes) -> _Content:
+def _content(fields: dict[bytes, bytes], default_media: bytes) -> Content:
     """Most mail has one of a few short descriptions, so those are parsed once."""
     is_short = sum(map(len, fields.values())) <= _LONGEST_CACHED_FIELDS
     return (_parse_short_content if is_short else _parse_content)(default_media, *fields.items())
 
 
-def _parse_content(default_media: bytes, *fields: tuple[bytes, bytes]) -> _Content:
+def _parse_content(default_media: bytes, *fields: tuple[bytes, bytes]) -> Content:
     parsed = {name: parse_field(value) for name, value in fields}
     media, parameters = parsed.get(b"content-type", (b"", {}))
     encoding, _ = parsed.get(b"content-transfer-encoding", (b"", {}))
-    _, disposition = parsed.get(b"content-disposition", (b"", {}))
+    placing, disposition = parsed.get(b"content-disposition", (b"", {}))
     name = disposition.get(b"filename") or parameters.get(b"name", b"")
     media = _SYNONYMS.get(media, media) if b"/" in media else default_media
-    return _Content(media, parameters, encoding, decode_header(name, b""))
+    is_attached = bool(name) or placing == b"attachment"
+    return Content(media, parameters, encoding, decode_header(name, b""), is_attached)
 
 
 _parse_short_content = lru_cache(maxsize=512)(_parse_content)
 
 
-def _true_media(body: bytes, content: _Content) -> bytes:
+def _true_media(body: bytes, content: Content) -> bytes:
     """An attachment's type by its name or its first bytes. It is empty if there is no text."""
     is_text = not content.media.startswith(_NOT_TEXT)
     if is_text and (content.media != _PLAIN or not content.file_name):
@@ -173,18 +183,25 @@ def _text_sections(body: bytes, media: bytes, parameters: dict[bytes, bytes]) ->
 
 
 def _read_parts(
-    body: bytes, content: _Content, room: int, depth: int, sections: list[bytes]
+    body: bytes, content: Content, room: int, depth: int, sections: list[bytes]
 ) -> bool:
     """Read the parts of a multipart body, and say whether it has any."""
-    parts, outside = _parts(body, content.parameters.get(b"boundary", b"").rstrip(), room)
-    if not parts and (undeclared := _UNDECLARED_BOUNDARY.search(body)):
-        parts, outside = _parts(body, undeclared[1], room)
+    _, parts, outside = multipart(body, content, room)
     default_media = _MESSAGE if content.media == b"multipart/digest" else _PLAIN
     for part in parts:
         _read_entity(*split(part), default_media, depth + 1, sections)
     if parts and outside:  # Mail clients do not show it, so it gives no words of the body.
         sections += HEADER, b"\npreamble: " + to_utf8(outside, b"").replace(b"\n", b" ")
     return bool(parts)
+
+
+def multipart(body: bytes, content: Content, most: int) -> tuple[bytes, list[bytes], bytes]:
+    """A body's boundary, its parts, and the text outside them."""
+    boundary = content.parameters.get(b"boundary", b"").rstrip()
+    parts, outside = _parts(body, boundary, most)
+    if not parts and (undeclared := _UNDECLARED_BOUNDARY.search(body)):
+        return undeclared[1], *_parts(body, undeclared[1], most)
+    return boundary, parts, outside
 
 
 def _parts(body: bytes, boundary: bytes, most: int) -> tuple[list[bytes], bytes]:
