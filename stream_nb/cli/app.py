@@ -14,6 +14,7 @@ from stream_nb.cli.evaluate import evaluate
 from stream_nb.cli.model import model
 from stream_nb.cli.run import run
 from stream_nb.cli.send import send
+from stream_nb.cli.serve import serve
 from stream_nb.cli.spamd import spamd
 from stream_nb.errors import UserError
 from stream_nb.transport.failures import TransportError
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, send, spamd, evaluate):
+for command in (demo, run, send, serve, spamd, evaluate):
     app.command()(command)
 app.command("compile")(compile_)
 app.add_typer(model, name="model")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from stream_nb.config.connection import Connection, listed
 from stream_nb.limits import MAX_CLASSES
@@ -95,19 +95,36 @@ class EvaluationSettings(Section):
     fading: float = Field(0.999, gt=0, le=1)
 
 
-class HttpSettings(Section):
+class ListenerSettings(Section):
     host: str = "127.0.0.1"
-    port: Port = 8000
-
-
-class SpamdSettings(Section):
-    host: str = "127.0.0.1"
-    port: Port = 7833
-    tell_from: Words = ["127.0.0.0/8", "::1"]
+    port: Port
     max_megabytes: float = Field(64, gt=0)
     idle_seconds: float = Field(30, gt=0)
     connections: int = Field(256, ge=1)
+
+    @property
+    def max_bytes(self) -> int:
+        return int(self.max_megabytes * (1 << 20))
+
+
+class HttpSettings(ListenerSettings):
+    port: Port = 8000
+    token: SecretStr | None = None
+
+
+class SpamdSettings(ListenerSettings):
+    port: Port = 7833
+    tell_from: Words = ["127.0.0.0/8", "::1"]
     backlog_megabytes: float = Field(64, gt=0)
+
+
+class MilterSettings(ListenerSettings):
+    port: Port = 7834
+    idle_seconds: float = Field(7200, gt=0)
+    """A mail server is silent while it waits for its own client, who must not outwait us."""
+    reject_score: float | None = Field(None, ge=5)
+    login: Literal["auto", "address", "name"] = "auto"
+    recipient_delimiter: str = "+"
 
 
 class LogSettings(Section):
@@ -131,6 +148,7 @@ class Settings(Section):
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings.model_construct)
     http: HttpSettings = Field(default_factory=HttpSettings.model_construct)
     spamd: SpamdSettings = Field(default_factory=SpamdSettings.model_construct)
+    milter: MilterSettings = Field(default_factory=MilterSettings.model_construct)
     log: LogSettings = Field(default_factory=LogSettings.model_construct)
 
     @model_validator(mode="after")

@@ -22,7 +22,7 @@ def serving(status: Status, registry: CollectorRegistry, host: str, port: int) -
         if environ["PATH_INFO"] == "/metrics":
             body: Iterable[bytes] = metrics(environ, respond)
             return body
-        code, text = _probe(status, environ["PATH_INFO"])
+        code, text = probe(status, environ["PATH_INFO"])
         respond(code, [("Content-Type", "text/plain")])
         return [f"{text}\n".encode()]
 
@@ -41,7 +41,7 @@ def serving(status: Status, registry: CollectorRegistry, host: str, port: int) -
         server.server_close()
 
 
-def _probe(status: Status, path: str) -> tuple[str, str]:
+def probe(status: Status, path: str) -> tuple[str, str]:
     verdicts = {
         "/healthz": time.monotonic() - status.alive_at < _STUCK_SECONDS,
         "/readyz": status.role != "restoring",

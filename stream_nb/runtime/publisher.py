@@ -1,4 +1,4 @@
-"""Publishes spamd's outbox to the events topic, and retries while Kafka is away."""
+"""Publishes a front end's outbox to the events topic, and retries while Kafka is away."""
 
 import logging
 import threading
@@ -9,7 +9,7 @@ from functools import partial
 from stream_nb.config.settings import Settings
 from stream_nb.engine.records.record import VERDICT_HEADER
 from stream_nb.errors import UserError
-from stream_nb.spamd.outbox import Outbox, PendingRecord
+from stream_nb.serving.outbox import Outbox, PendingRecord
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.failures import TransportError
 from stream_nb.transport.port import Producer
@@ -48,7 +48,7 @@ def _empty(
 
 
 def _send_some(outbox: Outbox, send: Callable[[PendingRecord], bool]) -> list[bool]:
-    """Send until a flush is due, with pauses in which spamd's thread can answer its clients."""
+    """Send until a flush is due, with pauses in which the event loop can answer its clients."""
     sent: list[bool] = []
     deadline = time.monotonic() + _FLUSH_SECONDS
     while (left := deadline - time.monotonic()) > 0:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from stream_nb.engine.engine import Engine
-from stream_nb.engine.predictor import Predictor
 from stream_nb.engine.stats import Stats
 from stream_nb.monitoring.status import Status
 
@@ -33,10 +32,10 @@ class SharedState(Status):
                 raise
 
     @contextmanager
-    def predictor(self) -> Iterator[Predictor | None]:
-        """None while there is no model."""
+    def reading(self) -> Iterator[Engine | None]:
+        """The engine, kept from changing. It is None while there is no model."""
         with self.lock:
-            yield self.engine.predictor if self.engine else None
+            yield self.engine
 
     def stats(self) -> Stats | None:
         """A learner's. While a commit hangs they are the last ones, if no restore came between."""

@@ -27,13 +27,18 @@ _GRACE_SECONDS = 8
 _RETRY_SECONDS = 0.5
 
 
-@contextmanager
-def process(settings: Settings) -> Iterator[tuple[SharedState, CollectorRegistry]]:
-    """Set up a long-running command: logs, signals, the HTTP endpoints and warm kernels."""
+def start_process(settings: Settings) -> tuple[SharedState, CollectorRegistry]:
+    """Set up a long-running command's logs, signals and metrics."""
     start_logging(settings.log)
     shared = SharedState(settings.name)
-    registry = registry_for(shared, shared.stats)
     _stop_on_signals(shared.stop)
+    return shared, registry_for(shared, shared.stats)
+
+
+@contextmanager
+def process(settings: Settings) -> Iterator[tuple[SharedState, CollectorRegistry]]:
+    """Start a process, with the HTTP endpoints of its monitoring and with warm kernels."""
+    shared, registry = start_process(settings)
     with serving(shared, registry, settings.http.host, settings.http.port) as port:
         log.info("Metrics are at http://%s:%d/metrics", settings.http.host, port)
         warm_up(settings)

@@ -26,6 +26,8 @@ class Rating(NamedTuple):
     score: float = 0.0
     unsure: bool = False
     reasons: Sequence[tuple[str, float]] = ()
+    id: str = ""
+    """The message's identity, by which feedback and `explain` name it."""
 
     @property
     def is_spam(self) -> bool:
@@ -34,6 +36,11 @@ class Rating(NamedTuple):
     @property
     def tests(self) -> str:
         return f"STREAM_NB_{self.outcome.upper()}" + ",STREAM_NB_UNSURE" * self.unsure
+
+    @property
+    def named(self) -> str:
+        """The end of a line that states the verdict."""
+        return self.id and f" id={self.id}"
 
 
 NOT_JUDGED = Rating("not_judged")

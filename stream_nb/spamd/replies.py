@@ -2,13 +2,23 @@
 
 from typing import NamedTuple
 
+from stream_nb.serving.refusals import ErrorCode
 from stream_nb.spamd.rating import THRESHOLD, Rating
-from stream_nb.spamd.requests import Command, ErrorCode, Request
+from stream_nb.spamd.requests import Command, Request
 from stream_nb.spamd.rewriting import marked, without_body
 
 _OK = "SPAMD/1.1 0 EX_OK"
 _SEVERAL_HEADERS = (1, 3)
 """Earlier versions of the protocol have room for one header. Exim speaks 1.2."""
+_SYSEXITS = {
+    ErrorCode.TOO_LARGE: 65,
+    ErrorCode.UNKNOWN: 66,
+    ErrorCode.UNAVAILABLE: 69,
+    ErrorCode.BUSY: 75,
+    ErrorCode.MALFORMED: 76,
+    ErrorCode.FORBIDDEN: 77,
+    ErrorCode.TIMEOUT: 79,
+}
 
 
 class Reply(NamedTuple):
@@ -23,7 +33,7 @@ SILENCE = Reply("ok", b"")
 
 def refusal(code: ErrorCode, sentence: str) -> Reply:
     """No blank line follows, or spamc would take a refused TELL for one that was not needed."""
-    return Reply(code.name.lower(), f"SPAMD/1.0 {code.value} {sentence}\r\n".encode())
+    return Reply(code.value, f"SPAMD/1.0 {_SYSEXITS[code]} {sentence}\r\n".encode())
 
 
 def acknowledgement(outcome: str, *headers: str) -> Reply:
@@ -67,7 +77,8 @@ def _body(request: Request, rating: Rating) -> bytes:
 def _report(rating: Rating) -> bytes:
     """Exim users put it in a header, so the words of the reasons are escaped."""
     lines = [
-        f"stream-nb: score={rating.score:.1f} required={THRESHOLD} tests={rating.tests}",
+        f"stream-nb: score={rating.score:.1f} required={THRESHOLD} tests={rating.tests}"
+        + rating.named,
         *(f"{weight:+6.2f} {feature[:60]!a}" for feature, weight in rating.reasons),
     ]
     return "".join(f"{line}\n" for line in lines).encode()

@@ -8,8 +8,10 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from enum import Enum, StrEnum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
+
+from stream_nb.serving.refusals import ErrorCode, RequestError
 
 MAX_HEAD_BYTES = 16_384
 
@@ -30,21 +32,6 @@ class Command(StrEnum):
     TELL = auto()
     PING = auto()
     SKIP = auto()
-
-
-class ErrorCode(Enum):
-    """Why a request is refused, with its code from sysexits.h."""
-
-    TOO_LARGE = 65
-    UNAVAILABLE = 69
-    BUSY = 75
-    MALFORMED = 76
-    FORBIDDEN = 77
-    TIMEOUT = 79
-
-
-class RequestError(Exception):
-    """A refused request. The arguments are a code and a sentence free of the client's text."""
 
 
 class Request(NamedTuple):
@@ -111,7 +98,7 @@ class RequestParser:
         self.command, self._version = Command[found[1].decode()], (int(found[2]), int(found[3]))
 
     def _read_headers(self, lines: list[bytes]) -> None:
-        fields = (line.decode("latin-1").lower().partition(":") for line in lines)
+        fields = (line.decode(errors="replace").lower().partition(":") for line in lines)
         self._headers = headers = {name.strip(): value.strip() for name, _, value in fields}
         if self.command is Command.PING:
             self._length = 0

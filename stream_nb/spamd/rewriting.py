@@ -32,7 +32,7 @@ def marked(mail: bytes, rating: Rating) -> bytes:
     start = envelope.end() if envelope else 0
     end = _header_end(mail, start)
     line_end = "\r\n" if mail.endswith(b"\r", start, mail.find(b"\n", start)) else "\n"
-    ours = "".join(field + line_end for field in _fields(rating)).encode()
+    ours = "".join(f"{name}: {value}{line_end}" for name, value in fields_of(rating)).encode()
     result, view = io.BytesIO(), memoryview(mail)
     result.writelines((view[:start], ours))
     for found in _verdict_fields(mail, start, end):  # `re.sub` takes far more memory.
@@ -40,6 +40,21 @@ def marked(mail: bytes, rating: Rating) -> bytes:
         start = found.end()
     result.write(view[start:])
     return result.getvalue()
+
+
+def fields_of(rating: Rating) -> list[tuple[str, str]]:
+    """The names and values of the fields that state a verdict, from the top."""
+    # spamass-milter takes any X-Spam-Flag for a yes, and rspamd looks for "autolearn".
+    status = (
+        f"{'Yes' if rating.is_spam else 'No'}, score={rating.score:.1f} required={THRESHOLD} "
+        f"tests={rating.tests} autolearn=no{rating.named}"
+    )
+    return [
+        *[("X-Spam-Flag", "YES")] * rating.is_spam,
+        ("X-Spam-Status", status),
+        ("X-Spam-Level", "*" * min(int(rating.score), _MAX_STARS)),
+        ("X-Spam-Checker-Version", "stream-nb"),
+    ]
 
 
 def without_body(mail: bytes) -> bytes:
@@ -59,14 +74,3 @@ def _header_end(mail: bytes, start: int) -> int:
         return start
     found = _BLANK_LINE.search(mail, start)
     return found.start() + 1 if found else len(mail)
-
-
-def _fields(rating: Rating) -> list[str]:
-    # spamass-milter takes any X-Spam-Flag for a yes, and rspamd looks for "autolearn".
-    return [
-        *["X-Spam-Flag: YES"] * rating.is_spam,
-        f"X-Spam-Status: {'Yes' if rating.is_spam else 'No'}, score={rating.score:.1f} "
-        f"required={THRESHOLD} tests={rating.tests} autolearn=no",
-        f"X-Spam-Level: {'*' * min(int(rating.score), _MAX_STARS)}",
-        "X-Spam-Checker-Version: stream-nb",
-    ]

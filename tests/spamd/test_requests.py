@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_nb.spamd.requests import MAX_HEAD_BYTES, Command, ErrorCode, RequestError, RequestParser
+from stream_nb.serving.refusals import ErrorCode, RequestError
+from stream_nb.spamd.requests import MAX_HEAD_BYTES, Command, RequestParser
 from tests.support.spamd import request
 
 

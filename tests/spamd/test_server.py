@@ -63,7 +63,7 @@ def test_a_client_too_many_is_refused_until_one_leaves():
 
 def test_a_message_too_large_is_refused_and_spamc_passes_it_on(program):
     message = SPAM + b"x" * 10_000_000
-    with serving(message_bytes=1000) as local:
+    with serving(max_megabytes=0.001) as local:
         assert local.ask("PROCESS", message).startswith(b"SPAMD/1.0 65 the message is larger")
         done = spamc(program, local.port, "-s", "20000000", stdin=message)
     assert (done.returncode, done.stdout == message) == (0, True)
@@ -72,7 +72,7 @@ def test_a_message_too_large_is_refused_and_spamc_passes_it_on(program):
 def test_large_messages_share_a_bounded_room_and_small_ones_still_get_in():
     unfinished = request("CHECK", b"x" * 2_000_000)[:-1]
     small = SPAM + b"x" * 900_000
-    with serving(message_bytes=2_000_000) as local:
+    with serving(max_megabytes=2_000_000 / 2**20) as local:
         clients = [connect(local.port, unfinished) for _ in range(6)]
         until(lambda: local.counts.requests["check", "busy"] >= 5)
         assert b"EX_OK" in local.ask("CHECK", small)
@@ -82,7 +82,7 @@ def test_large_messages_share_a_bounded_room_and_small_ones_still_get_in():
 
 def test_a_reply_takes_room_until_it_is_read():
     message = SPAM + b"x" * 20_000_000
-    with serving(message_bytes=21_000_000) as local, connect(local.port) as slow:
+    with serving(max_megabytes=20) as local, connect(local.port) as slow:
         slow.sendall(request("PROCESS", message))
         until(lambda: local.counts.requests)
         packed = zlib.compress(message)

@@ -7,7 +7,8 @@ import pytest
 
 from stream_nb.errors import UserError
 from stream_nb.features.message.identity import identity
-from stream_nb.runtime.front_end import beside_learner, run_spamd
+from stream_nb.runtime.front_end import run_spamd
+from stream_nb.runtime.listeners import beside_learner
 from tests.support import spamd
 from tests.support.broker import Broker, free_port
 from tests.support.deployment import Deployment, until

@@ -5,13 +5,14 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from email.message import EmailMessage
-from ipaddress import ip_network
 
-from stream_nb.engine.decisions.policy import Policy
 from stream_nb.runtime.shared_state import SharedState
-from stream_nb.spamd.handler import RequestHandler
-from stream_nb.spamd.outbox import Outbox
-from stream_nb.spamd.server import Server, ServerLimits
+from stream_nb.serving.budget import MemoryBudget
+from stream_nb.serving.event_loop import answer_clients
+from stream_nb.serving.gateway import Gateway
+from stream_nb.serving.outbox import Outbox
+from stream_nb.spamd.server import SpamdListener
+from tests.support.streams import settings_with
 
 _WORDS = {"spam": "cheap pills, casino bonus, win now", "ham": "minutes of the budget meeting"}
 
@@ -50,19 +51,18 @@ def spamc(program, port, *options, stdin):
 
 
 class Local:
-    def __init__(self, stream=None, tell_from="127.0.0.0/8", backlog=1 << 24, **limits):
+    """Keywords are the settings of the listener's own section."""
+
+    def __init__(self, stream=None, kind=SpamdListener, backlog=1 << 24, **own):
         self.status = SharedState("test", engine=stream and stream.engine)
         self.counts = self.status.spamd
         self.outbox = Outbox(backlog, self.counts)
-        policy = Policy(["ham", "spam"], loss={"ham": {"spam": 9}})
-        handler = RequestHandler(
-            self.status.predictor, policy, self.outbox, [ip_network(tell_from)]
-        )
-        listener = socket.create_server(("127.0.0.1", 0))
-        self.port = listener.getsockname()[1]
-        self.server = Server(
-            listener, handler, ServerLimits(1 << 26, 30, 64)._replace(**limits), self.counts
-        )
+        settings = settings_with(**{f"{kind.section}__{key}": it for key, it in own.items()})
+        gateway = Gateway(settings, self.status.reading, self.outbox)
+        budget = MemoryBudget(getattr(settings, kind.section).max_bytes)
+        bound = socket.create_server(("127.0.0.1", 0))
+        self.port = bound.getsockname()[1]
+        self.listener = kind(bound, gateway, budget, self.counts)
 
     def ask(self, *arguments, **how):
         return ask(self.port, request(*arguments, **how))
@@ -74,7 +74,9 @@ class Local:
 @contextmanager
 def serving(*arguments, **how):
     local = Local(*arguments, **how)
-    thread = threading.Thread(target=local.server.serve, args=[local.status.stop])
+    thread = threading.Thread(
+        target=answer_clients, args=[[local.listener], lambda: True, local.status.stop]
+    )
     thread.start()
     try:
         yield local

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from stream_nb.spamd.requests import ErrorCode, RequestError
+from stream_nb.serving.refusals import ErrorCode, RequestError
 
 _WORKING_COPIES = 2
 """To answer a message takes up to this many copies of it. One large one is answered at a time."""

@@ -1,5 +1,5 @@
 from stream_nb.monitoring.status import SpamdCounts
-from stream_nb.spamd.outbox import Outbox, PendingRecord
+from stream_nb.serving.outbox import Outbox, PendingRecord
 
 
 def test_records_stay_in_order_until_they_are_settled():
