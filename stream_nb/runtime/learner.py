@@ -138,8 +138,7 @@ class Learner:
         if self._trimmable > self._trimmed and self._settings.topics.manage:
             self._admin.trim(self._journal, self._trimmable)
         self._trimmed, self._trimmable = self._trimmable, replica.snapshot_offset
-        if self._shared.role == "learner":
-            expire_records(self._admin, self._settings)
+        expire_records(self._admin, self._settings)
         self._maintenance_at = time.monotonic() + _MAINTENANCE_SECONDS
 
     def _snapshot(self) -> None:

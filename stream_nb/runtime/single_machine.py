@@ -18,10 +18,10 @@ def sole_learner(settings: Settings) -> AbstractContextManager[None]:
 
 
 def expire_records(admin: Admin, settings: Settings) -> None:
-    """Call it only once the learner has committed, which notes what it has yet to read."""
+    """Inputs are kept for as long as they can get feedback, and until the learner has read them."""
     if isinstance(admin, sqlite.Admin):
         topics, days = settings.topics, settings.feedback.ledger_days
         for topic in topics.inputs:
             admin.expire(topic, days * _DAY, settings.name)
         for topic in (topics.predictions, topics.dead_letters):
-            admin.expire(topic, min(days, _OUTPUT_DAYS) * _DAY, settings.name)
+            admin.expire(topic, min(days, _OUTPUT_DAYS) * _DAY)

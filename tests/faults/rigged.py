@@ -54,7 +54,8 @@ def sabotage():
 
 
 if __name__ == "__main__":
-    trap(Outputs, "commit", "commit", 0.03)
+    commit_seconds = 0.003 if os.environ.get("STREAM_NB_DATA_DIR") else 0.03
+    trap(Outputs, "commit", "commit", commit_seconds)
     trap(Replica, "write_snapshot", "snapshot", 0.03)
     trap(Replica, "take", "restore", 0.01)
     is_due = Replica.needs_snapshot.fget

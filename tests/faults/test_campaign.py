@@ -1,4 +1,5 @@
 from tests.faults.campaign import Campaign
+from tests.faults.kills import Kills
 
 
 def test_the_short_campaign_loses_and_doubles_nothing(deployment, client):
@@ -9,6 +10,15 @@ def test_the_short_campaign_loses_and_doubles_nothing(deployment, client):
     truth, complaints = campaign.verdict()
     assert complaints == []
     assert len(truth.events) >= 15_000 and truth.bad
+
+
+def test_kills_on_sqlite_lose_and_double_nothing(on_sqlite):
+    campaign = Kills(on_sqlite, seed=7)
+    for fault in ["kill_in_snapshot", "kill_in_commit"]:
+        campaign.suffer(fault, 3000)
+    truth, complaints = campaign.verdict()
+    assert complaints == []
+    assert len(truth.events) >= 6000 and truth.bad
 
 
 def test_the_checker_sees_a_service_that_was_broken_on_purpose(deployment, monkeypatch):

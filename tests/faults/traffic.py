@@ -49,18 +49,22 @@ def story(chance, name):
     return chance.choices(list(stories.values()), list(stories))[0]
 
 
+def kafka_producers(deployment):
+    settings = {**deployment.client, "enable.idempotence": True, "linger.ms": 20}
+    settings["topic.metadata.refresh.interval.ms"] = 2000
+    return [
+        Producer({**settings, "compression.type": codec, "partitioner": partitioner})
+        for codec, partitioner in zip(CODECS, itertools.cycle(PARTITIONERS))
+    ]
+
+
 class Traffic(threading.Thread):
     """Sends events as far as `allow` has said, and at `finish` whatever is still owed."""
 
-    def __init__(self, deployment, seed):
+    def __init__(self, deployment, seed, producers=None):
         super().__init__(daemon=True)
         self._deployment, self._chance = deployment, random.Random(seed)
-        settings = {**deployment.client, "enable.idempotence": True, "linger.ms": 20}
-        settings["topic.metadata.refresh.interval.ms"] = 2000
-        self._producers = [
-            Producer({**settings, "compression.type": codec, "partitioner": partitioner})
-            for codec, partitioner in zip(CODECS, itertools.cycle(PARTITIONERS))
-        ]
+        self._producers = producers or kafka_producers(deployment)
         self._due, self._order = [], itertools.count()
         self._allowed = self.sent = 0
         self._is_over = False

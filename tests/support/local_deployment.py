@@ -22,6 +22,21 @@ class StoredMessage:
         return lambda: self._row[name]
 
 
+class BufferedProducer:
+    """Has the methods of confluent-kafka's producer that the fault campaign calls."""
+
+    def __init__(self, deployment):
+        self._producer = deployment.connect().producer()
+
+    def produce(self, topic, value, key=None, partition=None):
+        self._producer.send(topic, [key and key.encode()], [value], partition)
+
+    def flush(self, seconds):
+        self._producer.flush()
+
+    poll = flush
+
+
 class LocalDeployment(Deployment):
     def __init__(self, folder, **settings):
         self.name, self.folder = f"test-{uuid.uuid4().hex[:12]}", Path(folder)

@@ -56,7 +56,7 @@ class Admin(Client):
                 (first, *partition),
             )
 
-    def expire(self, topic: str, seconds: float, group: str) -> None:
+    def expire(self, topic: str, seconds: float, group: str | None = None) -> None:
         """Delete older records, but none that the group or a running learner has yet to read.
 
         A great many are deleted over several calls.
@@ -66,13 +66,12 @@ class Admin(Client):
             while time.monotonic() < deadline and (end := self._expired(partition, cutoff, group)):
                 self.trim(partition, end)
 
-    def _expired(self, partition: Partition, cutoff: float, group: str) -> int | None:
+    def _expired(self, partition: Partition, cutoff: float, group: str | None) -> int | None:
         """The offset at which the next records to delete end, if there are any."""
         base, first, end = self._extents()[partition]
-        readers = self._select(
-            "SELECT name, next FROM progress WHERE topic = ? AND number = ?", *partition
-        )
-        unread = [offset for name, offset in readers if name == group or self.members(name)]
+        query = "SELECT name, next FROM progress WHERE topic = ? AND number = ?"
+        reached = ({group: first} if group else {}) | dict(self._select(query, *partition))
+        unread = [offset for name, offset in reached.items() if name == group or self.members(name)]
         end = min(end, first + _EXPIRY_RECORDS, *unread)
         query = "SELECT id FROM log WHERE id >= ? AND id < ? AND timestamp >= ? LIMIT 1"
         for [young] in self._select(query, base + first, base + end, cutoff):

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,11 +28,12 @@ def private_file(folder: Path, name: str) -> Iterator[Path]:
         with _opened(folder) as descriptor:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             # An existing file is never opened, since closing it would drop SQLite's locks.
-            with suppress(FileExistsError):
-                path.touch(_PRIVATE_FILE, exist_ok=False)
-            path.chmod(_PRIVATE_FILE)
-            if os.geteuid() == 0:  # A command under sudo must not lock the service out.
-                os.chown(path, folder.stat().st_uid, folder.stat().st_gid)
+            with suppress(FileExistsError), _opened(path, os.O_CREAT | os.O_EXCL) as created:
+                os.fchmod(created, _PRIVATE_FILE)
+                if os.geteuid() == 0:  # A command under sudo must not lock the service out.
+                    os.fchown(created, folder.stat().st_uid, folder.stat().st_gid)
+            if path.lstat().st_uid == os.geteuid():
+                path.chmod(_PRIVATE_FILE)
             yield path
     except OSError as error:
         raise unusable(folder, error) from None
@@ -71,7 +71,7 @@ def has_learner(folder: Path, name: str) -> bool:
 def _make_private(folder: Path) -> None:
     """A folder that serves something else, such as /tmp, is not ours to close."""
     folder.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
-    if stat.S_IMODE(folder.stat().st_mode) & 0o777 == _PRIVATE_FOLDER:
+    if folder.stat().st_mode & 0o777 == _PRIVATE_FOLDER:
         return
     if any(folder.iterdir()) and not (folder / DATABASE).exists():
         raise UserError(
@@ -89,8 +89,8 @@ def _try_lock(descriptor: int, kind: int) -> bool:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
+def _opened(path: Path, flags: int = 0) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY | flags, _PRIVATE_FILE)
     try:
         yield descriptor
     finally:
