@@ -6,7 +6,7 @@ FROM base AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/stream-nb \
-    && pip --python /opt/stream-nb/bin/python install --no-cache-dir -c constraints.txt . \
+    && pip --python /opt/stream-nb/bin/python install --no-cache-dir -c constraints.txt '.[avro]' \
     && NUMBA_CACHE_DIR=/opt/stream-nb/kernels stream-nb compile --all
 
 FROM base

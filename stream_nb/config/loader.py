@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from stream_nb.config.other_topics import InputSettings
 from stream_nb.config.settings import Settings
 from stream_nb.errors import UserError
 
@@ -81,7 +82,11 @@ def setting_keys(section: type[BaseModel] = Settings) -> list[str]:
 def _explain(kind: str, location: Sequence[str | int], message: str) -> str:
     key = ".".join(map(str, location))
     if kind != "extra_forbidden":
-        return f"setting {key}: {message}" if key else message.removeprefix("Value error, ")
+        message = message.removeprefix("Value error, ")
+        return f"setting {key}: {message}" if key else message
+    if location[0] == "input":
+        known = ", ".join(InputSettings.model_fields)
+        return f"there is no setting {key}: an [input] table has {known}"
     if close := get_close_matches(key, setting_keys(), 1, 0.8):
         return f"there is no setting {key}: did you mean {close[0]}?"
     home = {"model": "model.params", "kafka": "kafka.options"}.get(str(location[0]))

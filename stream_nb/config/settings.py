@@ -9,6 +9,7 @@ import orjson
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from stream_nb.config.connection import Connection, listed
+from stream_nb.config.other_topics import InputSettings, RegistrySettings, by_topic
 from stream_nb.limits import MAX_CLASSES
 
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
@@ -140,6 +141,8 @@ class Settings(Section):
     )
     positive: Label | None = None
     topics: TopicSettings = Field(default_factory=TopicSettings.model_construct)
+    input: Annotated[dict[Topic, InputSettings], BeforeValidator(by_topic)] = {}
+    schema_registry: RegistrySettings = Field(default_factory=RegistrySettings.model_construct)
     kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
     model: ModelSettings = Field(default_factory=ModelSettings.model_construct)
     features: FeatureSettings = Field(default_factory=FeatureSettings.model_construct)
@@ -151,11 +154,15 @@ class Settings(Section):
     milter: MilterSettings = Field(default_factory=MilterSettings.model_construct)
     log: LogSettings = Field(default_factory=LogSettings.model_construct)
 
+    @property
+    def needs_registry(self) -> bool:
+        return any(table.needs_registry for table in self.input.values())
+
     @model_validator(mode="after")
     def _name_topics(self) -> Self:
         topics = self.topics
-        topics.events = topics.events or [f"{self.name}.events"]
-        topics.labels = topics.labels or [f"{self.name}.labels"]
+        topics.events = topics.events or self._default_inputs("events")
+        topics.labels = topics.labels or self._default_inputs("labels")
         own = ("predictions", "dead_letters", "journal", "handoff")
         for key in own:
             setattr(topics, key, getattr(topics, key) or f"{self.name}.{key.replace('_', '-')}")
@@ -164,6 +171,30 @@ class Settings(Section):
             raise ValueError(f"topics.{', .'.join(own)} must each be a topic of its own")
         if not {*topics.raw_mail} <= {*topics.events, *topics.labels}:
             raise ValueError("topics.raw_mail may only name topics of topics.events or .labels")
+        return self
+
+    def _default_inputs(self, kind: Literal["events", "labels"]) -> list[str]:
+        """Our own topic, and the others of this kind that only an `[input]` table names."""
+        named = {*self.topics.events, *self.topics.labels}
+        tables = self.input.items()
+        others = [n for n, it in tables if n not in named and it.has_events == (kind == "events")]
+        return list(dict.fromkeys([f"{self.name}.{kind}", *others]))
+
+    @model_validator(mode="after")
+    def _check_inputs(self) -> Self:
+        """Features need a model that takes them, which the mail model does not."""
+        for name, table in self.input.items():
+            if name not in (*self.topics.events, *self.topics.labels):
+                raise ValueError(f"[input.{name}] is not read: list it in topics.events or .labels")
+            if name in self.topics.raw_mail:
+                raise ValueError(f"{name} has an [input] table: take it out of topics.raw_mail")
+            if table.features and "kind" not in self.model.model_fields_set:
+                self.model.kind = "adaptive"
+            if table.features and table.text and self.model.kind != "adaptive":
+                raise ValueError(
+                    f"[input.{name}] maps text and features, which only the adaptive model takes "
+                    'together: set model.kind = "adaptive", or map just one'
+                )
         return self
 
     @model_validator(mode="after")

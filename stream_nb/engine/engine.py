@@ -64,7 +64,7 @@ class Engine:
         self.executors, self.serving = dict(executors), serving
         self.pending = PendingFeedback()
         self.counts: Counter[str] = Counter()
-        self._decoder = Decoder(settings.topics)
+        self._decoder = Decoder(settings)
         self._cache = PayloadCache(settings.feedback.cache_megabytes << 20)
 
     @property
@@ -72,21 +72,28 @@ class Engine:
         return self.executors[self.serving].predictor
 
     def step(
-        self, records: Sequence[Record], now: float, store: EventStore, settled: float | None = None
+        self,
+        records: Sequence[Record],
+        now: float,
+        store: EventStore,
+        settled: float | None = None,
+        decoder: Decoder | None = None,
     ) -> StepResult:
         """Predict, learn and score. Times are in seconds since 1970.
 
         `settled` is a time by which every event has been seen, if that is earlier than now:
-        feedback does not run out of patience while its event may be in a backlog.
+        feedback does not run out of patience while its event may be in a backlog. Avro needs a
+        `decoder` that can look schemas up.
         """
+        decoder = decoder or self._decoder
         result, limits, validator = StepResult(), self.settings.feedback, self._validator()
         extent = self.ledger.events.capacity, self.ledger.events.serials
         self._resize(limits.ledger_entries)
         events, users = self.ledger.events, len(self.ledger.users.names)
         events.expire(now - limits.ledger_days * _DAY)
         batches = [
-            self._learn(self._note_recipients(part), now, store, validator, result)
-            for usable in self._admit(records, validator, result)
+            self._learn(self._note_recipients(part), now, store, decoder, validator, result)
+            for usable in self._admit(records, decoder, validator, result)
             for part in _parts(usable)
         ]
         deadline = (now if settled is None else settled) - limits.patience_seconds
@@ -126,10 +133,11 @@ class Engine:
         self._execute(batch, None)
         return True
 
-    def score(self, records: Sequence[Record]) -> StepResult:
+    def score(self, records: Sequence[Record], decoder: Decoder | None = None) -> StepResult:
         """A scorer's step: predict, change nothing, and hand the rest over to the learner."""
         result = StepResult()
-        messages = list(chain.from_iterable(self._admit(records, self._validator(), result)))
+        parts = self._admit(records, decoder or self._decoder, self._validator(), result)
+        messages = list(chain.from_iterable(parts))
         result.predictions, handed = predict_and_hand_over(self.predictor, messages)
         counts = Counter(letter.kind for letter in result.dead_letters)
         result.handoffs = list(handoff.pack(handed, counts))
@@ -184,9 +192,13 @@ class Engine:
         return LabelValidator(self.predictor.decider.classes, self.settings.classes)
 
     def _admit(
-        self, records: Sequence[Record], validator: LabelValidator, result: StepResult
+        self,
+        records: Sequence[Record],
+        decoder: Decoder,
+        validator: LabelValidator,
+        result: StepResult,
     ) -> Iterable[Sequence[Message]]:
-        messages = self._decoder.decode(records, result.dead_letters, self.counts)
+        messages = decoder.decode(records, result.dead_letters, self.counts)
         return admit(messages, self.predictor.classifier, validator, result.dead_letters)
 
     def _resize(self, capacity: int) -> None:
@@ -210,6 +222,7 @@ class Engine:
         messages: Sequence[Message],
         now: float,
         store: EventStore,
+        decoder: Decoder,
         validator: LabelValidator,
         result: StepResult,
     ) -> State:
@@ -229,7 +242,7 @@ class Engine:
             found = list(map(self._serial_of, messages, serials.tolist()))
             messages, found = self.pending.reunite(messages, found, now)
             labeled = [s for m, s in zip(messages, found, strict=True) if m.label is not None]
-            originals = Originals(labeled, self._cache, events, store, self._decoder)
+            originals = Originals(labeled, self._cache, events, store, decoder)
             classifier, letters = self.predictor.classifier, result.dead_letters
             planner = Planner(self.ledger, originals, validator, classifier, letters, self.counts)
             batches = planner.plan(messages, found, first, explain)

@@ -50,7 +50,7 @@ def candidate(name: str, settings: Settings, sample: Sequence[Message] = ()) -> 
     source; a river classifier predicts it, to show which classes it already knows.
     """
     # Files are JSON or parsed already, whatever the service's topics carry.
-    settings = _changed(settings, "topics", raw_mail=[])
+    settings = _changed(settings, "topics", raw_mail=[]).model_copy(update={"input": {}})
     settings = _changed(settings, "feedback", cache_megabytes=_CACHE_MEGABYTES)
     kind, bracket, rest = name.partition("(")
     kind = kind.strip()

@@ -59,7 +59,7 @@ def run_spamd(settings: Settings) -> None:
 
 
 def _check(settings: Settings) -> None:
-    json_topic(settings.topics)
+    json_topic(settings)
     networks_of(settings.spamd.tell_from)
 
 
@@ -68,7 +68,7 @@ def _run_threads(
 ) -> None:
     outbox = Outbox(int(settings.spamd.backlog_megabytes * _MEGABYTE), shared.spamd)
     listeners = listen(Gateway(settings, shared.reading, outbox))
-    restored, closed, topic = threading.Event(), threading.Event(), json_topic(settings.topics)
+    restored, closed, topic = threading.Event(), threading.Event(), json_topic(settings)
     crashes: list[Exception] = []
 
     def is_ready() -> bool:

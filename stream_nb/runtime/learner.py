@@ -8,6 +8,7 @@ from functools import partial
 from stream_nb.config.settings import Settings
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
+from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.record import Record
 from stream_nb.errors import StateError
 from stream_nb.runtime.follower import REMEDY, Follower
@@ -22,6 +23,7 @@ from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.event_store import KafkaEventStore
 from stream_nb.transport.port import Progress
+from stream_nb.transport.schema_registry import schemas_for
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +36,7 @@ def transactional_id(settings: Settings) -> str:
 
 def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events: bool) -> Replica:
     """Stand by until elected, then learn until told to stop."""
-    topics = settings.topics
+    topics, decoder = settings.topics, Decoder(settings, schemas_for(settings, shared.stop))
     follower, inputs = Follower(cluster, settings, shared), Inputs(cluster, settings)
     follower.restore()
     inputs.subscribe([topics.journal])
@@ -48,7 +50,7 @@ def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events
         outputs = Outputs(cluster, settings, shared, transactional_id(settings))
         follower.catch_up("last")
         follower.leave()
-        learner = Learner(cluster, settings, shared, follower.replica, inputs, outputs)
+        learner = Learner(cluster, settings, shared, follower.replica, inputs, outputs, decoder)
         events = topics.events if with_events else []
         inputs.subscribe([topics.journal, topics.handoff, *topics.labels, *events])
         learner.run()
@@ -66,10 +68,11 @@ class Learner:
         replica: Replica,
         inputs: Inputs,
         outputs: Outputs,
+        decoder: Decoder,
     ) -> None:
         self._admin, self._settings, self._shared = cluster.admin, settings, shared
         self._replica, self._inputs, self._outputs = replica, inputs, outputs
-        self._journal = settings.topics.journal, 0
+        self._decoder, self._journal = decoder, (settings.topics.journal, 0)
         self._backlog = Backlog(cluster.admin, settings.topics)
         self._maintenance_at = 0.0
         self._trimmed = self._trimmable = 0
@@ -115,7 +118,9 @@ class Learner:
             replica.offsets[at] = max(offset, replica.offsets.get(at, 0))
         replica.offsets.update(progress.offsets)
         with shared.changing():
-            result = self._engine.step(records, time.time(), self._store, self._backlog.settled)
+            result = self._engine.step(
+                records, time.time(), self._store, self._backlog.settled, self._decoder
+            )
             if result.change or (replica.offsets, replica.topic_ids) != before:
                 write_entry = partial(replica.write_entry, change=result.change)
                 self._outputs.commit(records, result, progress, write_entry)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.engine import StepResult
+from stream_nb.engine.records.passed_headers import MOST_HEADER_BYTES, passed_headers
 from stream_nb.engine.records.record import Record
 from stream_nb.monitoring.status import Batch, Status
 from stream_nb.storage import journal
@@ -23,8 +24,9 @@ class Outputs:
         self, cluster: Cluster, settings: Settings, status: Status, transactional_id: str
     ) -> None:
         """From here on, no earlier holder of the transactional id can commit."""
-        self._topics, self._status = settings.topics, status
-        self._letter_limit = record_limit(cluster.admin, self._topics, self._topics.dead_letters)
+        self._topics, self._mapped, self._status = settings.topics, settings.input, status
+        limit = record_limit(cluster.admin, self._topics, self._topics.dead_letters)
+        self._letter_limit = max(limit - MOST_HEADER_BYTES, limit // 2)
         self.producer = fenced_producer(cluster, settings, transactional_id)
 
     def commit(
@@ -55,6 +57,10 @@ class Outputs:
         for predictions in result.predictions:
             keys, values = predictions.encoded()
             if keys:
-                self.producer.send(self._topics.predictions, keys, values)
+                records = [it.record for it in predictions.events if it.record.value is not None]
+                headers = passed_headers(records, keys, self._mapped)
+                self.producer.send(self._topics.predictions, keys, values, headers=headers)
         if letters := [letter.encode(self._letter_limit) for letter in result.dead_letters]:
-            self.producer.send(self._topics.dead_letters, [None] * len(letters), letters)
+            no_keys = [None] * len(letters)
+            headers = passed_headers([it.record for it in result.dead_letters], no_keys, ())
+            self.producer.send(self._topics.dead_letters, no_keys, letters, headers=headers)

@@ -10,6 +10,7 @@ import orjson
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.engine import StepResult
+from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.record import Record
 from stream_nb.runtime.follower import Follower
 from stream_nb.runtime.inputs.group import Inputs
@@ -19,6 +20,7 @@ from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.port import Offsets, Producer, Progress
+from stream_nb.transport.schema_registry import schemas_for
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,7 @@ _PROCESS = uuid.uuid4().hex
 
 def score(cluster: Cluster, settings: Settings, shared: SharedState) -> Replica:
     """Score until told to stop."""
+    decoder = Decoder(settings, schemas_for(settings, shared.stop))
     outputs = Outputs(cluster, settings, shared, f"{settings.name}.scorer.{_PROCESS}")
     follower, inputs = Follower(cluster, settings, shared), Inputs(cluster, settings)
     follower.restore()
@@ -43,7 +46,7 @@ def score(cluster: Cluster, settings: Settings, shared: SharedState) -> Replica:
         follower.follow(0)
         progress = inputs.progress()
         if progress and (records or progress.offsets != committed):
-            result = shared.engine.score(records)
+            result = shared.engine.score(records, decoder)
             hand_over = partial(_hand_over, settings, result, progress, follower.replica.number)
             outputs.commit(records, result, progress, hand_over)
             committed = progress.offsets

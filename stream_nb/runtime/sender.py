@@ -107,7 +107,7 @@ def _unwrapped(
 class Sender:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         topics = settings.topics
-        self.topic = json_topic(topics)
+        self.topic = json_topic(settings)
         ensure_topics(cluster.admin, settings, [self.topic])
         self._admin, self._topics, self._producer = cluster.admin, topics, cluster.producer()
         self._unflushed = self._unflushed_bytes = 0

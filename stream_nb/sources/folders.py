@@ -10,10 +10,10 @@ from typing import TypeAlias
 
 import xxhash
 
+from stream_nb.engine.records.labels import parse_label
 from stream_nb.errors import UserError
 from stream_nb.sources import texts
 from stream_nb.sources.formats import format_by_name
-from stream_nb.sources.labels import parse_label
 from stream_nb.sources.mail.emlx import is_emlx
 from stream_nb.sources.mail.listing import (
     Directory,

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+from stream_nb.engine.records.labels import parse_label
 from stream_nb.errors import UserError
 from stream_nb.sources.files import STDIN, File, open_file
 from stream_nb.sources.folders import Folder, data_files
-from stream_nb.sources.labels import parse_label
 from stream_nb.sources.mail.index import Index
 from stream_nb.sources.options import Folders, Format, Options
 from stream_nb.sources.streams import Event, SourceRecord, read_errors

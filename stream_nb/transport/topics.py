@@ -27,6 +27,11 @@ def ensure_topics(admin: Admin, settings: Settings, names: Collection[str]) -> N
     missing = set(names) - admin.topics(names).keys()
     if not missing:
         return
+    if (theirs := missing & settings.input.keys()) and not settings.data_dir:
+        raise UserError(
+            f"there is no topic {min(theirs)}, and one with an [input] table is never created: "
+            "check its name, or have its owner create it"
+        )
     if not topics.manage:
         raise UserError(f"there is no topic {min(missing)}: create it, or set topics.manage")
     if not topics.replication_factor and admin.brokers() < DEFAULT_REPLICAS:
@@ -55,12 +60,16 @@ def prepare_service(admin: Admin, settings: Settings) -> None:
             log.warning("Topic %s has %d of %d replicas: %s", name, topic.replicas, wanted, remedy)
 
 
-def json_topic(topics: TopicSettings) -> str:
-    """The first input topic that takes JSON, to which `send` and spamd write."""
+def json_topic(settings: Settings) -> str:
+    """The first input topic that takes our own JSON, to which `send` and the front ends write."""
+    topics = settings.topics
     for name in (*topics.events, *topics.labels):
-        if name not in topics.raw_mail:
+        if name not in topics.raw_mail and name not in settings.input:
             return name
-    raise UserError("every input topic is in topics.raw_mail: add one that takes JSON")
+    raise UserError(
+        "every input topic has an [input] table or is in topics.raw_mail, and those are never "
+        f"written to: add one such as {settings.name}.own to topics.events, and restart the service"
+    )
 
 
 def record_limit(admin: Admin, topics: TopicSettings, topic: str) -> int:

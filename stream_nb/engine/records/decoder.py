@@ -3,19 +3,32 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from stream_nb.config.settings import TopicSettings
+from stream_nb.config.settings import Settings
 from stream_nb.engine.records import handoff
 from stream_nb.engine.records.dead_letters import DeadLetter
 from stream_nb.engine.records.input_formats import InputFormat, json_fields, raw_mail_fields
+from stream_nb.engine.records.mapping.avro import Schemas, no_schemas
+from stream_nb.engine.records.mapping.mapper import mapped_format
 from stream_nb.engine.records.message import Message, parse
 from stream_nb.engine.records.record import BadRecordError, Reason, Record
 from stream_nb.errors import StateError
 
 
+def formats_by_topic(settings: Settings, schemas: Schemas) -> dict[str, InputFormat]:
+    """Those of the topics that do not carry our own JSON."""
+    formats: dict[str, InputFormat] = dict.fromkeys(settings.topics.raw_mail, raw_mail_fields)
+    for topic, table in settings.input.items():
+        formats[topic] = mapped_format(table, settings.classes, schemas)
+    return formats
+
+
 class Decoder:
-    def __init__(self, topics: TopicSettings) -> None:
-        self._formats: dict[str, InputFormat] = dict.fromkeys(topics.raw_mail, raw_mail_fields)
-        self._handoff_topic = topics.handoff
+    def __init__(self, settings: Settings, schemas: Schemas = no_schemas) -> None:
+        """Avro needs `schemas`, whose failures pass through `decode`."""
+        self._formats, self._handoff_topic = (
+            formats_by_topic(settings, schemas),
+            settings.topics.handoff,
+        )
 
     def decode(
         self, records: Iterable[Record], dead_letters: list[DeadLetter], counts: Counter[str]

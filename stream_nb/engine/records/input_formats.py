@@ -13,20 +13,32 @@ InputFormat: TypeAlias = Callable[[Record, bytes], dict[str, Any]]
 
 def json_fields(record: Record, value: bytes) -> dict[str, Any]:
     if not value:
-        _check_decoded(record)
+        check_decoded(record)
         raise BadRecordError(Reason.MALFORMED, "the record has no value")
     try:
         fields = orjson.loads(value)
     except orjson.JSONDecodeError as error:
-        raise BadRecordError(Reason.MALFORMED, f"the value is not JSON: {error}") from None
+        raise _not_json("value", value, error) from None
     if not isinstance(fields, dict):
         raise BadRecordError(Reason.MALFORMED, "the value is JSON, but not an object")
     return fields
 
 
+def read_json(record: Record, data: bytes, side: str = "value") -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise _not_json(side, data, error) from None
+
+
+def _not_json(side: str, data: bytes, error: Exception) -> BadRecordError:
+    cause = 'it begins with a zero byte, as format = "avro" does' if data[0] == 0 else error
+    return BadRecordError(Reason.MALFORMED, f"the {side} is not JSON: {cause}")
+
+
 def raw_mail_fields(record: Record, value: bytes) -> dict[str, Any]:
     """The value is an RFC 822 message, and the other fields are the record's headers."""
-    _check_decoded(record)
+    check_decoded(record)
     fields: dict[str, Any] = {"mail": value or None}
     for name, stated in record.headers or ():
         if stated and name in ("id", "label", "forget", "user"):
@@ -37,7 +49,7 @@ def raw_mail_fields(record: Record, value: bytes) -> dict[str, Any]:
     return fields
 
 
-def _check_decoded(record: Record) -> None:
+def check_decoded(record: Record) -> None:
     if problem := dict(record.headers or ()).get(UNDECODABLE_HEADER):
         detail = f"the Kafka client cannot decode it: {problem.decode(errors='replace')}"
         raise BadRecordError(Reason.MALFORMED, detail)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from stream_nb.sources.labels import parse_label
+from stream_nb.engine.records.labels import parse_label
 from stream_nb.sources.options import Options
 from stream_nb.sources.streams import Event, Stream, line_error, opened
 

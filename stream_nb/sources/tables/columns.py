@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeAlias
 
-from stream_nb.sources.labels import parse_label
+from stream_nb.engine.records.labels import parse_label
 from stream_nb.sources.tables.numbers import (
     NOT_AVAILABLE,
     is_number,

@@ -1,0 +1,1 @@
+"""Other teams' records, read as the tables `[input.TOPIC]` say."""

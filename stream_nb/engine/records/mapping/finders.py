@@ -1,0 +1,106 @@
+"""Paths turned into functions that find a field in a record, and check its type."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from stream_nb.config.field_paths import FieldPath, parse_paths
+from stream_nb.engine.records.mapping.field_types import FieldType
+from stream_nb.engine.records.record import BadRecordError, Reason, Record
+
+Finder: TypeAlias = Callable[[Record, Any], Any]
+"""Takes a record and its decoded value. It gives None if nothing is at the path."""
+KeyReader: TypeAlias = Callable[[Record, bool], Any]
+"""Decodes a record's key, knowing whether fields are sought in it."""
+
+_INDEX = re.compile(r"-?[0-9]{1,9}")
+_NAMES = {
+    str: "a string",
+    bytes: "bytes",
+    bool: "a boolean",
+    dict: "an object",
+    list: "a list",
+}
+
+
+class Items(list[Any]):
+    """What a path with `*` finds."""
+
+
+def finder(text: str, kind: FieldType, read_key: KeyReader, takes_many: bool = False) -> Finder:
+    """With `takes_many`, the path may have a `*`, and then gives Items."""
+    plain, convert = kind.plain, kind.convert
+
+    def checked(found: Any) -> Any:
+        if found is None or type(found) in plain:
+            return found
+        if type(found) is Items and takes_many:
+            return Items(it for it in map(checked, found) if it is not None) or None
+        try:
+            return convert(found)
+        except ValueError:
+            raise _wrong_type(text, kind, found, takes_many) from None
+
+    finders = [_finder(path, plain, checked, read_key) for path in parse_paths(text)]
+    if len(finders) == 1:
+        return finders[0]
+    return lambda *where: next((it for find in finders if (it := find(*where)) is not None), None)
+
+
+def _finder(
+    path: FieldPath, plain: tuple[type, ...], checked: Callable[[Any], Any], read_key: KeyReader
+) -> Finder:
+    root, steps = path
+    if root == "header":
+        return lambda record, _: checked(dict(record.headers or ()).get(steps[0]))  # type: ignore[arg-type]
+    if root == "key" and not steps:
+        return lambda record, _: checked(read_key(record, False))
+    if root == "key":
+        return lambda record, _: checked(_walk(read_key(record, True), steps))
+    if any(step is None or _INDEX.fullmatch(step) for step in steps):
+        return lambda _, value: checked(_walk(value, steps))
+
+    def find_by_keys(record: Record, found: Any) -> Any:
+        """The usual case, at a third of the cost."""
+        try:
+            for step in steps:
+                found = found[step]
+        except (KeyError, TypeError):
+            return None
+        return found if type(found) in plain else checked(found)
+
+    return find_by_keys
+
+
+def _walk(found: Any, steps: Sequence[str | None]) -> Any:
+    """
+    >>> notes = {"notes": [{"by": "ann"}, {}, {"by": "bo"}]}
+    >>> _walk(notes, ("notes", "-1", "by")), _walk(notes, ("notes", None, "by"))
+    ('bo', ['ann', 'bo'])
+    """
+    for i, step in enumerate(steps):
+        if step is None and type(found) in (list, dict):
+            return _each(found if type(found) is list else found.values(), steps[i + 1 :])
+        if type(found) is dict:
+            found = found.get(step)
+        elif type(found) is list and step and _INDEX.fullmatch(step):
+            found = found[int(step)] if -len(found) <= int(step) < len(found) else None
+        else:
+            return None
+    return found
+
+
+def _each(items: Any, steps: Sequence[str | None]) -> Items | None:
+    every = Items()
+    for item in items:
+        if (found := _walk(item, steps)) is not None:
+            every += found if type(found) is Items else [found]
+    return every or None
+
+
+def _wrong_type(path: str, kind: FieldType, found: object, takes_many: bool) -> BadRecordError:
+    name = _NAMES.get(list if type(found) is Items else type(found), "a number")
+    detail = f"{path} is {name}, where {kind.description} is needed"
+    if type(found) is list:
+        detail += f": write {path}.0 for its first item" + takes_many * f", or {path}.* for all"
+    return BadRecordError(Reason.BAD_FIELD, detail)
