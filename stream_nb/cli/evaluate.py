@@ -35,6 +35,9 @@ def evaluate(
     source_options: Options,
     config: Config = None,
     models: Annotated[list[str] | None, _option("KIND", _MODEL_HELP, "--model")] = None,
+    topic: Annotated[
+        str | None, _option("TOPIC", "Read JSON Lines by this topic's [input] table.", "--input")
+    ] = None,
     delay: Annotated[int, _option("N", "A label comes N events later.", min=0)] = 0,
     delay_time: Annotated[
         str | None, _option("TIME", "Or this much later by --time-column: 90, 30m, 2d.")
@@ -85,7 +88,7 @@ def evaluate(
     from stream_nb.offline.labeling import Labeling
     from stream_nb.offline.report.terminal import print_results
 
-    job = Job(sources, source_options, config, models or [], with_progress)
+    job = Job(sources, source_options, config, models or [], with_progress, topic)
     if holdout is not None:
         print_results(job.hold_out(holdout, repeats, seed), as_json)
     else:

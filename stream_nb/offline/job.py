@@ -13,6 +13,7 @@ from stream_nb.offline.labeling import Labeling
 from stream_nb.offline.report.curve import CurveFile
 from stream_nb.offline.results import HoldoutResult, StreamResult
 from stream_nb.sources.reader import Options, Part, SourceReader, read
+from stream_nb.sources.topic_dump import TopicDump
 
 
 class Job:
@@ -25,16 +26,21 @@ class Job:
         config: Path | None,
         models: Sequence[str],
         parts_of: Callable[[SourceReader, str], Iterator[Part]],
+        topic: str | None = None,
     ) -> None:
+        """The sources are dumps of `topic`, if it is given."""
         self._sources, self._config = sources, config
         settings = load_settings(config)
         is_chosen = config is not None or "kind" in settings.model.model_fields_set
         table_kind = settings.model.kind if is_chosen else "adaptive"
         takes_both = all(map(takes_text_with_fields, models or [table_kind]))
-        reader = read(sources, replace(options, text_with_fields=takes_both))
+        mapping = None if topic is None else TopicDump(settings, topic).fields
+        reader = read(sources, replace(options, text_with_fields=takes_both, mapping=mapping))
         sample, self._items = batching.peek(parts_of(reader, "Evaluating"))
         if not sample:
             raise UserError("there is nothing to evaluate: give a source that holds events")
+        if mapping and not all(isinstance(record, bytes) for record in sample):
+            raise UserError("--input is for JSON Lines: leave it out, or add --format jsonl")
         default = table_kind if batching.is_table(sample) else settings.model.kind
         names, first = dict.fromkeys(models or [default]), list(batching.messages(sample))
         self._candidates = [candidate(name, settings, first) for name in names]

@@ -15,7 +15,7 @@ from typing import Any
 
 import orjson
 
-from stream_nb.engine.records.message import MAX_LABEL_LENGTH
+from stream_nb.engine.records.message import MAX_LABEL_LENGTH, encode
 from stream_nb.sources.options import Options
 from stream_nb.sources.streams import Stream, line_error, undecodable
 from stream_nb.sources.tables.columns import CellError, Spellings, holds_numbers
@@ -37,6 +37,9 @@ def read_json_lines(stream: Stream, options: Options) -> Iterator[bytes]:
         if not (line := raw.removeprefix(codecs.BOM_UTF8).strip()):
             continue
         line, fields = _parsed(line)
+        if options.mapping:
+            fields = options.mapping(line, fields)
+            line = encode(fields)
         if checks_labels and type(label := fields.get("label")) is str:
             try:
                 require_one_spelling(label[:MAX_LABEL_LENGTH])

@@ -1,7 +1,9 @@
 """The options for reading a source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from stream_nb.errors import UserError
 
@@ -62,6 +64,8 @@ class Options:
     """The label that the caller will give every record. It decides whether Junk is taken."""
     user: str | None = None
     """The user that the caller will give every record. A folder of users is then refused."""
+    mapping: Callable[[bytes, dict[str, Any]], dict[str, Any]] | None = None
+    """Gives our own fields for a line of JSON Lines and the object that it holds."""
 
     def __post_init__(self) -> None:
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):

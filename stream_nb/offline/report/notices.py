@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from stream_nb.engine.records.dead_letters import DeadLetter
 from stream_nb.errors import UserError
 from stream_nb.evaluation.measures import Measures
+from stream_nb.offline.batching import fields_of
 from stream_nb.offline.results import StreamResult
+from stream_nb.sources.topic_dump import PROBLEM
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,8 @@ class Rejections:
 def _describe(letter: DeadLetter) -> str:
     value = letter.record.value
     name = f" (id {value['id']!r:.80})" if isinstance(value, dict) and "id" in value else ""
-    return f"record {letter.record.offset + 1}{name}: {letter.detail}"
+    detail = fields_of(value).get(PROBLEM, letter.detail)
+    return f"record {letter.record.offset + 1}{name}: {detail}"
 
 
 def warn_about_source(results: Iterable[StreamResult]) -> None:
