@@ -10,6 +10,7 @@ import typer
 
 from stream_nb.cli.common_options import AsJson, Config
 from stream_nb.errors import StateError, UserError
+from stream_nb.terminal import spelled_out
 
 model = typer.Typer(help="Look at the live model, take labels back, back it up, or replace it.")
 
@@ -150,5 +151,4 @@ def _shown(value: Any) -> str:
         return f"{value:.4g}"
     if type(value) is int:
         return f"{value:,}"
-    text = "none" if value is None else str(value)
-    return text if text.isprintable() else ascii(text)
+    return "none" if value is None else spelled_out(str(value))

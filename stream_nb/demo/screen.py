@@ -17,6 +17,7 @@ from stream_nb.demo.demo_results import WINDOW, DemoResults, RecentPrediction
 from stream_nb.demo.feeder import Watch
 from stream_nb.engine.records.message import Payload
 from stream_nb.models.risk import name_of
+from stream_nb.terminal import spelled_out
 
 _BARS = "▁▂▃▄▅▆▇█"
 _CURVE_WIDTH = 48
@@ -99,7 +100,7 @@ def _summary(payload: Payload | None) -> str:
 
 def _printable(value: object) -> str:
     """Blank out control characters, by which a source's text could control the terminal."""
-    return "".join(it if it.isprintable() else " " for it in str(value)[:200])
+    return spelled_out(" ".join(str(value)[:200].split()))
 
 
 def _curve(history: list[float]) -> str:

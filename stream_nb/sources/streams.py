@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from stream_nb.errors import UserError
 from stream_nb.sources import compression
+from stream_nb.terminal import spelled_out
 
 Event: TypeAlias = dict[str, Any]
 SourceRecord: TypeAlias = Event | bytes
@@ -46,11 +47,6 @@ def undecodable(name: str, error: UnicodeError, line: int, encoding: str) -> Use
 def printable(name: str) -> str:
     """A file's name without the stray bytes that JSON cannot carry."""
     return name.encode(errors="backslashreplace").decode()
-
-
-def spelled_out(text: str) -> str:
-    """Text with escapes for its control characters, by which a name could control a terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 @contextmanager

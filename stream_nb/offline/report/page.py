@@ -12,6 +12,7 @@ from stream_nb.offline.labeling import Labeling
 from stream_nb.offline.report import charts, text_tables
 from stream_nb.offline.report.text_tables import TextTable
 from stream_nb.offline.results import StreamResult
+from stream_nb.terminal import spelled_out
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -61,7 +62,7 @@ def page(
     facts = {
         "Source": ", ".join(names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"]),
         "Order": f"shuffled with seed {labeling.seed}" if shuffle else "as in the source",
-        "Labels": text_tables.printable(labeling.describe()),
+        "Labels": spelled_out(labeling.describe()),
         "Settings": _short_name(str(config)) if config else "default",
         "Made with": f"stream-nb {version('stream-nb')}, river {version('river')}",
     }
@@ -80,7 +81,7 @@ def page(
 def _short_name(path: str) -> str:
     """A file's name without the user's folders. One called `index` keeps its own folder's name."""
     parts = Path(path).parts
-    return text_tables.printable("/".join(parts[-2 if parts[-1:] == ("index",) else -1 :]) or path)
+    return spelled_out("/".join(parts[-2 if parts[-1:] == ("index",) else -1 :]) or path)
 
 
 def _charts(results: Sequence[StreamResult]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from stream_nb.offline.results import (
     count_drifts,
     latest_drifts,
 )
+from stream_nb.terminal import spelled_out
 
 
 class TextTable(NamedTuple):
@@ -169,12 +170,7 @@ def _order(result: StreamResult) -> list[int]:
 
 
 def class_name(label: Any) -> str:
-    return printable(name_of(label))
-
-
-def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that it cannot control a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return spelled_out(name_of(label))
 
 
 def _column(title: str, result: StreamResult, measures: Measures) -> _Column:
