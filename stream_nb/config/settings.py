@@ -12,6 +12,10 @@ from stream_nb.config.connection import Connection, listed
 from stream_nb.config.other_topics import InputSettings, RegistrySettings, by_topic
 from stream_nb.limits import MAX_CLASSES
 
+MAIN = "main"
+"""The name of the model that the table `[model]` describes."""
+MAX_MODEL_NAME = 64
+
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 Topics = Annotated[list[Topic], BeforeValidator(listed)]
 Words = Annotated[list[str], BeforeValidator(listed)]
@@ -71,6 +75,13 @@ class FeatureSettings(Section):
     grams: bool = True
     binary: bool = True
     seed: int = Field(0, ge=0, lt=2**61)
+
+
+class ChallengerSettings(ModelSettings):
+    """The kind, and features that are not given, are those of `main`."""
+
+    start: str = Field("empty", min_length=1)
+    features: FeatureSettings = Field(default_factory=FeatureSettings.model_construct)
 
 
 class DecisionSettings(Section):
@@ -145,6 +156,7 @@ class Settings(Section):
     schema_registry: RegistrySettings = Field(default_factory=RegistrySettings.model_construct)
     kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
     model: ModelSettings = Field(default_factory=ModelSettings.model_construct)
+    challengers: dict[str, ChallengerSettings] = Field({}, max_length=16)
     features: FeatureSettings = Field(default_factory=FeatureSettings.model_construct)
     decision: DecisionSettings = Field(default_factory=DecisionSettings.model_construct)
     feedback: FeedbackSettings = Field(default_factory=FeedbackSettings.model_construct)
@@ -157,6 +169,28 @@ class Settings(Section):
     @property
     def needs_registry(self) -> bool:
         return any(table.needs_registry for table in self.input.values())
+
+    @property
+    def model_names(self) -> list[str]:
+        return [MAIN, *self.challengers]
+
+    def of_model(self, name: str) -> Self:
+        """The settings with a challenger's in place of those of `main`."""
+        own = self.challengers.get(name)
+        return self.model_copy(update={"model": own, "features": own.features}) if own else self
+
+    @model_validator(mode="after")
+    def _complete_challengers(self) -> Self:
+        for name, own in self.challengers.items():
+            if name == MAIN or not re.fullmatch(rf"[\w-]{{1,{MAX_MODEL_NAME}}}", name):
+                raise ValueError(
+                    f"no challenger can be named {name!r}: use up to {MAX_MODEL_NAME} letters, "
+                    f"digits, - and _, and not {MAIN}, which is the name of [model]"
+                )
+            own.kind = own.kind if "kind" in own.model_fields_set else self.model.kind
+            given = own.features.model_dump(exclude_unset=True)
+            own.features = self.features.model_copy(update=given)
+        return self
 
     @model_validator(mode="after")
     def _name_topics(self) -> Self:

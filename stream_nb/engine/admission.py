@@ -11,18 +11,20 @@ from stream_nb.engine.records.record import Reason
 
 def admit(
     messages: Sequence[Message],
-    classifier: Classifier,
+    classifiers: Sequence[Classifier],
     validator: LabelValidator,
     dead_letters: list[DeadLetter],
 ) -> Iterator[Sequence[Message]]:
     """Yield the usable messages in parts. Learn each part before asking for the next.
 
-    A part ends before a labeled event whose features may pass the model's limit on memory. It is
-    thus judged by the model that it would have met had the records come one by one.
+    A part ends before a labeled event whose features may pass a model's limit on memory. It is
+    thus judged by the model that it would have met had the records come one by one. Only the first
+    classifier, which serves, can turn an event away.
     """
-    start = 0
-    for i in classifier.needing_room([None if m.label is None else m.payload for m in messages]):
-        if i > start and classifier.needing_room([messages[i].payload]):
+    classifier, start = classifiers[0], 0
+    labeled = [None if message.label is None else message.payload for message in messages]
+    for i in sorted({row for it in classifiers for row in it.needing_room(labeled)}):
+        if i > start and any(it.needing_room([messages[i].payload]) for it in classifiers):
             yield _usable(messages[start:i], classifier, validator, dead_letters)
             start = i
     yield _usable(messages[start:], classifier, validator, dead_letters)

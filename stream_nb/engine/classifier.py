@@ -1,20 +1,18 @@
 """A model behind its features: payloads in; probabilities and what was learned out."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from stream_nb.columnar import Columns
 from stream_nb.engine import hashed_rows, text_with_fields
+from stream_nb.engine.extractor import Extractor, shapes_of
 from stream_nb.engine.records.hashed_features import Hashed, fingerprint
 from stream_nb.engine.records.message import Payload, sender_in
 from stream_nb.errors import LaterReleaseError
 from stream_nb.examples import Example, Examples, HashedRows
 from stream_nb.features import FEATURES_VERSION
-from stream_nb.features.mail import MailFeatures
-from stream_nb.features.text import TextFeatures
 from stream_nb.models import registry
 from stream_nb.models._inputs.batches import some_actions
 from stream_nb.models.protocol import ORIGIN, PREDICT, Model, Origins, RowActions, Trace
@@ -28,11 +26,8 @@ class Classifier:
     """Feeds a model text, mail or features. `features` are the parameters for the first two."""
 
     def __init__(self, model: Model, features: Mapping[str, Any]) -> None:
-        self.model = model
-        self._features = dict(features)
-        self._fingerprints = None, fingerprint(self._features)
-        self._text = TextFeatures(**features)
-        self._mail = MailFeatures(**features)
+        self.model, self.extractor = model, Extractor(features)
+        self._fingerprints = None, fingerprint(self.extractor.settings)
 
     def validate(self, payloads: Sequence[Any], labels: Sequence[object]) -> dict[int, str]:
         """Say which payloads the model cannot use, and why. None is no payload, or no label."""
@@ -48,7 +43,7 @@ class Classifier:
             for i, payload in enumerate(payloads):
                 if isinstance(payload, str | bytes | Hashed):
                     refused[i] = "this kind of model takes features, not text or mail"
-        elif len(rows) < len(payloads) and Hashed in _shapes(payloads):
+        elif len(rows) < len(payloads) and Hashed in shapes_of(payloads):
             for i, payload in enumerate(payloads):
                 if type(payload) is Hashed and payload.settings not in self._fingerprints:
                     refused[i] = "it was hashed with other [features] than the model has"
@@ -68,7 +63,7 @@ class Classifier:
     ) -> Trace:
         """Test, then train, row by row. What `replay` needs is added to `updates`, if given."""
         traces, start = [], 0
-        for examples in self._examples(payloads):
+        for examples in self.extractor.examples(payloads):
             rows = slice(start, start + len(examples))
             part, own = some_actions(actions, rows), None if origins is None else origins[rows]
             trace = self.model.run(examples, part, own)
@@ -85,7 +80,7 @@ class Classifier:
         """Learn what `run` learned in another process."""
         actions = RowActions._make(update[key].copy() for key in _ACTION_KEYS)
         examples: Examples = (
-            text_with_fields.to_examples(update["features"], self._text)
+            text_with_fields.to_examples(update["features"], self.extractor.text)
             if update.get("features")
             else HashedRows(update["starts"].copy(), update["ids"].copy())
         )
@@ -94,20 +89,30 @@ class Classifier:
 
     def hashed(self, payloads: Sequence[Payload]) -> list[Payload]:
         """The same payloads, with text and mail turned into features."""
-        ids = iter(self._ids([payload for payload in payloads if type(payload) is not dict]))
+        ids = iter(
+            self.extractor.ids([payload for payload in payloads if type(payload) is not dict])
+        )
         return [it if type(it) is dict else Hashed(next(ids), sender_in(it)) for it in payloads]
 
     def explain(self, payload: Payload, top: int) -> list[tuple[str, float]]:
         if isinstance(payload, dict):
-            return self.model.explain_one(text_with_fields.to_example(payload, self._text), top)
+            return self.model.explain_one(
+                text_with_fields.to_example(payload, self.extractor.text), top
+            )
         if isinstance(payload, Hashed):  # Its words are not known here.
             return []
-        features = self._text if isinstance(payload, str) else self._mail
+        features = self.extractor.text if isinstance(payload, str) else self.extractor.mail
         return self.model.explain_one(features.transform_one(payload), top)
+
+    @cached_property
+    def made_with(self) -> State:
+        """The stored state without what has been learned."""
+        stored = self.to_state()
+        return stored | {"model": {key: stored["model"][key] for key in ("kind", "params")}}
 
     def to_state(self) -> State:
         """The model with its feature settings, as it is exported."""
-        features = {"version": FEATURES_VERSION, **self._features}
+        features = {"version": FEATURES_VERSION, **self.extractor.settings}
         return {"model": self.model.to_state(), "features": features}
 
     @classmethod
@@ -116,29 +121,6 @@ class Classifier:
         if features.pop("version") > FEATURES_VERSION:
             raise LaterReleaseError("the stored model has features of a later version")
         return cls(registry.from_state(state["model"]), features)
-
-    def _examples(self, payloads: Sequence[Any]) -> list[Examples]:
-        """The payloads as few batches as their shapes allow."""
-        shapes = _shapes(payloads)
-        if shapes == {dict}:
-            return [text_with_fields.to_examples(payloads, self._text)]
-        if shapes == {str}:
-            return [self._text.transform_batch(payloads)]
-        if shapes == {bytes}:
-            return [self._mail.transform_batch(payloads)]
-        if dict not in shapes:
-            return [hashed_rows.joined(self._ids(payloads))] if shapes else []
-        runs = groupby(payloads, lambda payload: type(payload) is dict)
-        return [batch for _, run in runs for batch in self._examples(list(run))]
-
-    def _ids(self, payloads: Sequence[Any]) -> list[Any]:
-        """The features of each text, mail or hashed payload."""
-        made: dict[type, Any] = {
-            shape: iter(hashed_rows.split(features.transform_batch(of_shape)))
-            for shape, features in {str: self._text, bytes: self._mail}.items()
-            if (of_shape := [payload for payload in payloads if type(payload) is shape])
-        }
-        return [it.ids if type(it) is Hashed else next(made[type(it)]) for it in payloads]
 
     def _update(
         self, examples: Examples, actions: RowActions, origins: Origins | None, trace: Trace
@@ -161,12 +143,17 @@ class Classifier:
 
 def _dicts(payloads: Sequence[Any]) -> tuple[Sequence[int], Sequence[Example]]:
     """The positions of the payloads that are dicts of features, and those payloads."""
-    shapes = _shapes(payloads)
+    shapes = shapes_of(payloads)
     if shapes == {dict}:
         return range(len(payloads)), payloads
     rows = [i for i, it in enumerate(payloads) if type(it) is dict] if dict in shapes else []
     return rows, [payloads[row] for row in rows]
 
 
-def _shapes(payloads: Sequence[Any]) -> set[type]:
-    return {dict} if isinstance(payloads, Columns) else set(map(type, payloads))
+def share_features(classifiers: Sequence[Classifier]) -> bool:
+    """Give those with equal settings one extractor. Return whether that is all of them."""
+    for classifier in classifiers:
+        alike = [it for it in classifiers if it.extractor.settings == classifier.extractor.settings]
+        classifier.extractor = alike[0].extractor
+        classifier.extractor.is_shared = len(alike) > 1
+    return len({it.extractor for it in classifiers}) == 1

@@ -7,7 +7,7 @@ Invariants:
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise, takewhile
 
@@ -15,10 +15,11 @@ import numpy as np
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.admission import admit
+from stream_nb.engine.challengers.model_set import ModelSet
+from stream_nb.engine.challengers.promotion import cut_at_promotions
 from stream_nb.engine.decisions.label_validator import LabelValidator
 from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.executor import Executor
-from stream_nb.engine.feedback.evaluation_state import EvaluationState
 from stream_nb.engine.feedback.event_index import MAX_BATCH, UNKNOWN
 from stream_nb.engine.feedback.ledger import LabelChanges, Ledger
 from stream_nb.engine.feedback.micro_batch import MicroBatch, of_new_events, rows_of
@@ -30,6 +31,7 @@ from stream_nb.engine.predictor import Predictor
 from stream_nb.engine.records import handoff
 from stream_nb.engine.records.dead_letters import DeadLetter, with_values
 from stream_nb.engine.records.decoder import Decoder
+from stream_nb.engine.records.hashed_features import Hashed
 from stream_nb.engine.records.message import UNDO, WROTE_TO, Label, Message, Payload
 from stream_nb.engine.records.record import EventStore, Record
 from stream_nb.engine.scoring import predict_and_hand_over
@@ -54,18 +56,23 @@ class StepResult:
 
 
 class Engine:
-    """The ledger, the feedback that waits for its event, and an executor for each model."""
+    """The ledger, the feedback that waits for its event, and the models."""
 
-    def __init__(
-        self, settings: Settings, ledger: Ledger, executors: Mapping[str, Executor], serving: str
-    ) -> None:
-        """`serving` names the model whose predictions are published."""
-        self.settings, self.ledger = settings, ledger
-        self.executors, self.serving = dict(executors), serving
+    def __init__(self, settings: Settings, ledger: Ledger, models: ModelSet) -> None:
+        self.settings, self.ledger, self.models = settings, ledger, models
         self.pending = PendingFeedback()
         self.counts: Counter[str] = Counter()
         self._decoder = Decoder(settings)
         self._cache = PayloadCache(settings.feedback.cache_megabytes << 20)
+
+    @property
+    def executors(self) -> dict[str, Executor]:
+        return self.models.executors
+
+    @property
+    def serving(self) -> str:
+        """The name of the model whose predictions are published."""
+        return self.models.serving
 
     @property
     def predictor(self) -> Predictor:
@@ -91,11 +98,16 @@ class Engine:
         self._resize(limits.ledger_entries)
         events, users = self.ledger.events, len(self.ledger.users.names)
         events.expire(now - limits.ledger_days * _DAY)
-        batches = [
-            self._learn(self._note_recipients(part), now, store, decoder, validator, result)
-            for usable in self._admit(records, decoder, validator, result)
-            for part in _parts(usable)
-        ]
+        batches, handoffs = [], self.settings.topics.handoff
+        for run, promoted in cut_at_promotions(records, handoffs, self.executors):
+            batches += [
+                self._learn(self._note_recipients(part), now, store, decoder, validator, result)
+                for usable in self._admit(run, decoder, validator, result)
+                for part in _parts(usable)
+            ]
+            if promoted:
+                self.models.promote(promoted)
+                batches.append({"promoted": promoted})
         deadline = (now if settled is None else settled) - limits.patience_seconds
         result.dead_letters += self.pending.give_up(deadline, limits.waiting)
         result.dead_letters = with_values(result.dead_letters, store)
@@ -138,7 +150,7 @@ class Engine:
         result = StepResult()
         parts = self._admit(records, decoder or self._decoder, self._validator(), result)
         messages = list(chain.from_iterable(parts))
-        result.predictions, handed = predict_and_hand_over(self.predictor, messages)
+        result.predictions, handed = predict_and_hand_over(self.models, messages)
         counts = Counter(letter.kind for letter in result.dead_letters)
         result.handoffs = list(handoff.pack(handed, counts))
         return result
@@ -150,11 +162,12 @@ class Engine:
         events.first, events.topics = change["ledger"]["first"], change["topics"]
         self.ledger.users.extend(change["users"])
         for batch in change["batches"].values():
+            if "promoted" in batch:
+                self.models.promote(batch["promoted"])
+                continue
             events.append(batch["events"])
             for part in batch["micro_batches"].values():
-                for name, executor in self.executors.items():
-                    executor.add_classes(part["classes"])
-                    executor.replay(part["models"][name])
+                self.models.replay(part)
                 self._record(part)
         self.pending.apply(change["pending"])
         self.counts = Counter(change["counts"])
@@ -162,21 +175,21 @@ class Engine:
     def snapshot(self) -> State:
         """The whole state. It holds views, so encode it before the next step."""
         return {
-            "models": {name: executor.to_state() for name, executor in self.executors.items()},
-            "serving": self.serving,
+            **self.models.to_state(),
             "ledger": self.ledger.to_state(),
             "pending": self.pending.to_state(),
             "counts": dict(sorted(self.counts.items())),
         }
 
     def measures(self) -> Measures:
-        decider, executor = self.predictor.decider, self.executors[self.serving]
-        return executor.evaluation.measures.measures(decider.classes, decider.positive)
+        return self.models.measures()
 
     def stats(self) -> Stats:
         model, limits = self.predictor.classifier.model, self.settings.feedback
         return Stats(
             measures=self.measures(),
+            serving=self.serving,
+            own_measures=self.models.own_measures(),
             counts=self.counts.copy(),
             examples=model.examples.tolist(),
             model_version=model.clock,
@@ -199,15 +212,14 @@ class Engine:
         result: StepResult,
     ) -> Iterable[Sequence[Message]]:
         messages = decoder.decode(records, result.dead_letters, self.counts)
-        return admit(messages, self.predictor.classifier, validator, result.dead_letters)
+        if not self.models.have_same_features:
+            messages = list(map(_without_scorers_features, messages))
+        return admit(messages, self.models.classifiers, validator, result.dead_letters)
 
     def _resize(self, capacity: int) -> None:
         if capacity != self.ledger.events.capacity:
             self.ledger = Ledger(capacity, self.ledger.to_state())
-            for executor in self.executors.values():
-                old, events = executor.evaluation, self.ledger.events
-                kept, classes = old.ring.to_state(events.serials), len(executor.model.classes)
-                executor.evaluation = EvaluationState(events, old.measures, classes, kept)
+            self.models.move_to(self.ledger.events)
 
     def _note_recipients(self, messages: Sequence[Message]) -> Sequence[Message]:
         """Take in the `wrote_to` records that some messages begin with, and return the rest."""
@@ -241,10 +253,14 @@ class Engine:
             self.counts.update(feedback=feedback, repeat=len(messages) - len(new) - feedback)
             found = list(map(self._serial_of, messages, serials.tolist()))
             messages, found = self.pending.reunite(messages, found, now)
-            labeled = [s for m, s in zip(messages, found, strict=True) if m.label is not None]
-            originals = Originals(labeled, self._cache, events, store, decoder)
-            classifier, letters = self.predictor.classifier, result.dead_letters
-            planner = Planner(self.ledger, originals, validator, classifier, letters, self.counts)
+            wanted = [
+                s
+                for m, s in zip(messages, found, strict=True)
+                if m.label is not None or (m.payload is None and self.models.has_challengers)
+            ]
+            originals = Originals(wanted, self._cache, events, store, self._decoder)
+            classifiers, letters = self.models.classifiers, result.dead_letters
+            planner = Planner(self.ledger, originals, validator, classifiers, letters, self.counts)
             batches = planner.plan(messages, found, first, explain)
         parts = numbered(self._execute(batch, result) for batch in batches)
         return {"events": arrivals, "micro_batches": parts}
@@ -261,12 +277,13 @@ class Engine:
     def _need_no_plan(self, events: Sequence[Message], labels: Sequence[object]) -> bool:
         """Whether no event brings a class, has feedback waiting, or is labeled but is not plain.
 
-        A plain event has its payload, and names no user.
+        A plain event has its payload, and names no user. Challengers need every event's payload.
         """
         return (
             {*labels} <= {None, *self.predictor.decider.classes}
             and not self.pending.awaits(events)
             and all(it.label is None for it in events if it.payload is None or it.user)
+            and not (self.models.has_challengers and any(it.payload is None for it in events))
         )
 
     def _execute(self, batch: MicroBatch, result: StepResult | None) -> State:
@@ -274,12 +291,9 @@ class Engine:
 
         Without a result to add predictions to, nothing is made for followers either.
         """
-        models = {}
-        for name, executor in self.executors.items():
-            executor.add_classes(batch.classes)
-            predictions, models[name] = executor.run(batch, self.ledger.users, result is not None)
-            if result and name == self.serving:
-                result.predictions.append(predictions)
+        predictions, part = self.models.run(batch, self.ledger.users, result is not None)
+        if result:
+            result.predictions.append(predictions)
         old, new = (
             self.ledger.events.ring.read("label", batch.changes.serials),
             batch.changes.labels,
@@ -287,19 +301,13 @@ class Engine:
         if len(amended := new[(old != NO_CLASS) & (old != new)]):
             forgotten = int(np.count_nonzero(amended == NO_CLASS))
             self.counts.update(corrections=len(amended) - forgotten, forgotten=forgotten)
-        part = {
-            "classes": batch.classes,
-            "first_serial": batch.first_serial,
-            "labels": batch.changes.to_state(),
-            "models": models,
-        }
+        part["labels"] = batch.changes.to_state()
         self._record(part)
         return part
 
     def _record(self, part: State) -> None:
         changes = LabelChanges.from_state(part["labels"])
-        for name, executor in self.executors.items():
-            executor.record(part["first_serial"], changes, part["models"][name])
+        self.models.record(part, changes)
         self.ledger.record(changes)
 
     def _count_events(self, labels: Sequence[object]) -> None:
@@ -314,3 +322,8 @@ def _parts(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
     notes = {i for i, message in enumerate(messages) if message.label is WROTE_TO}
     starts = {*range(0, len(messages), MAX_BATCH), *(i for i in notes if i - 1 not in notes)}
     return (messages[start:stop] for start, stop in pairwise([*sorted(starts), len(messages)]))
+
+
+def _without_scorers_features(message: Message) -> Message:
+    is_scorers = type(message.payload) is Hashed and message.record.value is None
+    return message._replace(payload=None) if is_scorers else message

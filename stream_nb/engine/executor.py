@@ -1,4 +1,4 @@
-"""Carries out a micro-batch on one model: predicts, learns, takes back, and keeps the outcomes."""
+"""Carries out a micro-batch on one model: predicts, learns, takes back, and keeps the weights."""
 
 from collections.abc import Sequence
 from operator import itemgetter
@@ -7,9 +7,11 @@ import numpy as np
 
 from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.decisions.preferences import PersonalRow
-from stream_nb.engine.feedback.evaluation_state import EvaluationState
+from stream_nb.engine.feedback.evaluation_state import EvaluationState, served_from, served_to_state
+from stream_nb.engine.feedback.event_index import EventIndex
 from stream_nb.engine.feedback.ledger import LabelChanges
 from stream_nb.engine.feedback.micro_batch import NO_ROW, MicroBatch
+from stream_nb.engine.feedback.ring import Ring
 from stream_nb.engine.feedback.votes import NO_USER, UserNames
 from stream_nb.engine.predictor import Predictor, predict_only
 from stream_nb.engine.records.message import Label, Payload, sender_in
@@ -18,25 +20,38 @@ from stream_nb.examples import NO_CLASS, Ints
 from stream_nb.models.protocol import LEARN, ORIGIN, PREDICT, UNLEARN, Origins, RowActions
 from stream_nb.storage.state import State, numbered
 
-_SERVED_KEYS = ("log_proba", "decided", "unsure")
+_WEIGHT_COLUMNS = {
+    "learned": np.int16,  # The class that the model has counted the event in, with
+    "weight": np.float64,  # this weight, when its clock
+    "clock": np.int64,  # stood at this.
+}
 
 
 class Executor:
     """The learner calls `run`, and a follower `replay` with what that returned. Both `record`."""
 
-    def __init__(self, predictor: Predictor, evaluation: EvaluationState) -> None:
-        self.predictor, self.evaluation = predictor, evaluation
-        self.model = predictor.classifier.model
+    def __init__(self, predictor: Predictor, events: EventIndex) -> None:
+        self.predictor, self.model = predictor, predictor.classifier.model
+        self.weights = _no_weights(events)
+        self.evaluation: EvaluationState | None = None
+        """The model's own predictions, while there is another to compare it with."""
 
     def add_classes(self, labels: Sequence[Label]) -> None:
         self.predictor.add_classes(labels)
-        self.evaluation.widen(len(self.model.classes))
+        if self.evaluation:
+            self.evaluation.widen(len(self.model.classes))
 
     def run(
-        self, batch: MicroBatch, users: UserNames, is_followed: bool
-    ) -> tuple[Predictions, State]:
-        """Return the predictions of the events, and this model's part of the journal's entry."""
-        reasons = self.predictor.explain([event.payload for event in batch.events])
+        self, batch: MicroBatch, users: UserNames, is_followed: bool, is_vetted: bool
+    ) -> tuple[Predictions, Ints, State]:
+        """Return each row's prediction, each event's row, and the model's part of the entry.
+
+        Unless the payloads are vetted, the model passes over those that it cannot take.
+        """
+        entry: State = {}
+        if not is_vetted and (refused := self._refused(batch)):
+            batch = batch.without(refused)
+            entry["taught"] = batch.changes.is_taught
         payloads, actions, rows = self._rows(batch)
         origins = self._origins(batch, actions, rows) if self.model.reads_origins else None
         personal = self._personal_rows(batch, rows, users)
@@ -44,39 +59,60 @@ class Executor:
         by_row, counted = self.predictor.test_then_train(
             payloads, actions, personal, origins, updates if is_followed else None
         )
-        event_rows, taught = (
-            rows[batch.event_rows],
-            rows[batch.change_rows[batch.changes.is_taught]],
-        )
-        predictions = by_row.of_events(batch.events, event_rows, batch.repeats, reasons)
-        return predictions, {
+        if self.evaluation:
+            entry["predicted"] = served_to_state(_in_rows(by_row, rows[batch.new_event_rows]))
+        taught = rows[batch.change_rows[batch.changes.is_taught]]
+        entry |= {
             "updates": numbered(updates),
             "preferences": self.predictor.preferences.take_change(),
-            "served": dict(zip(_SERVED_KEYS, predictions.first_served(), strict=True)),
             "weights": counted[taught],
             "clocks": by_row.versions[taught] + 1,  # As it stands once the row is learned.
         }
+        return by_row, rows[batch.event_rows], entry
 
     def replay(self, entry: State) -> None:
         for update in entry["updates"].values():
             self.predictor.classifier.replay(update)
         self.predictor.preferences.load(entry["preferences"])
 
-    def record(self, first_serial: int, changes: LabelChanges, entry: State) -> None:
-        served = Served._make(entry["served"][key] for key in _SERVED_KEYS)
-        self.evaluation.observe(first_serial, served)
-        self.evaluation.score(changes, entry["weights"], entry["clocks"])
+    def record(self, new: range, changes: LabelChanges, entry: State) -> None:
+        """`new` has the serials of the micro-batch's new events."""
+        self.weights.write(np.arange(new.start, new.stop), learned=NO_CLASS, weight=0, clock=0)
+        taught = entry.get("taught", changes.is_taught)
+        counted = {"weight": entry["weights"], "clock": entry["clocks"]}
+        self.weights.write(changes.serials[taught], learned=changes.labels[taught], **counted)
+        if self.evaluation:
+            self.evaluation.record(new.start, served_from(entry["predicted"]), changes)
 
-    def to_state(self) -> State:
-        preferences = {"preferences": self.predictor.preferences.to_state()}
-        return self.predictor.classifier.to_state() | self.evaluation.to_state() | preferences
+    def to_state(self, serials: range) -> State:
+        own = {
+            "classes": [*self.model.classes],
+            "preferences": self.predictor.preferences.to_state(),
+        }
+        return self.predictor.classifier.to_state() | own | self.ledger_state(serials)
+
+    def ledger_state(self, serials: range) -> State:
+        """The model's part of the ledger, for some events."""
+        evaluation = self.evaluation and self.evaluation.to_state(serials)
+        return {"weights": self.weights.to_state(serials), "evaluation": evaluation}
+
+    def restore(self, events: EventIndex, state: State) -> None:
+        """Take over what `ledger_state` gave."""
+        self.weights, own = _no_weights(events), state["evaluation"]
+        self.weights.load(state["weights"])
+        self.evaluation = own and EvaluationState.from_state(events, own)
+
+    def _refused(self, batch: MicroBatch) -> dict[int, str]:
+        changes, labels = batch.changes, np.full(len(batch.payloads), None)
+        labels[batch.change_rows[changes.is_taught & (changes.labels != NO_CLASS)]] = True
+        return self.predictor.classifier.validate(batch.payloads, labels.tolist())
 
     def _rows(self, batch: MicroBatch) -> tuple[Sequence[Payload], RowActions, Ints]:
         """The model's rows: those of the batch, and one more for each label that is taken back.
 
         The third result maps the batch's rows to the model's. Its last item maps NO_ROW to itself.
         """
-        changes, ring = batch.changes, self.evaluation.ring
+        changes, ring = batch.changes, self.weights
         rows, labels = batch.change_rows[changes.is_taught], changes.labels[changes.is_taught]
         payloads, actions = batch.payloads, predict_only(len(batch.payloads))
         actions.actions[rows] = np.where(labels == NO_CLASS, PREDICT, LEARN)
@@ -97,7 +133,7 @@ class Executor:
 
         A model's clock ticks with each example that it learns, and older weights fade as it does.
         """
-        ring, ticks = self.evaluation.ring, np.append(0, (actions.actions == LEARN).cumsum())
+        ring, ticks = self.weights, np.append(0, (actions.actions == LEARN).cumsum())
         ages = self.model.clock + ticks[rows] - ring.read("clock", serials)
         weights = ring.read("weight", serials) * self.model.fading(ages)
         return RowActions(np.full(len(rows), UNLEARN), ring.read("learned", serials), weights)
@@ -105,9 +141,7 @@ class Executor:
     def _origins(self, batch: MicroBatch, actions: RowActions, rows: Ints) -> Origins:
         """`rows` maps the batch's rows to the model's."""
         origins = np.zeros(len(actions.actions) + 1, ORIGIN)  # The last takes what has NO_ROW.
-        new = rows[
-            np.delete(batch.event_rows, batch.repeats) if batch.repeats else batch.event_rows
-        ]
+        new = rows[batch.new_event_rows]
         origins["serial"][new] = batch.first_serial + np.arange(len(new))
         origins["unlabeled"][new] = True
         taught = rows[np.where(batch.changes.is_taught, batch.change_rows, NO_ROW)]
@@ -138,3 +172,22 @@ class Executor:
             for row, user, vote, replaced in sorted([*predicted, *voted], key=itemgetter(0))
             if user and row != NO_ROW and (sender := sender_in(batch.payloads[row]))
         ]
+
+
+def _no_weights(events: EventIndex) -> Ring:
+    ring = Ring(_WEIGHT_COLUMNS, events.ring.size)
+    ring.columns["learned"][: events.next] = NO_CLASS
+    return ring
+
+
+def _in_rows(predictions: Predictions, rows: Ints) -> Served:
+    """NO_ROW gives what an empty model would."""
+    log_proba = np.full(
+        (len(predictions.decided) + 1, len(predictions.decider.names)), np.nan, np.float32
+    )
+    log_proba[:-1] = predictions.log_proba
+    decided, unsure = (
+        np.append(predictions.decided, np.int32(NO_CLASS)),
+        np.append(predictions.unsure, True),
+    )
+    return Served(log_proba.take(rows, axis=0), decided[rows], unsure[rows])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from stream_nb.config.settings import MAIN
 from stream_nb.engine.classifier import Classifier
 from stream_nb.engine.decisions.policy import Decider, Policy
 from stream_nb.engine.decisions.predictions import Predictions, Reasons
@@ -16,8 +17,8 @@ from stream_nb.storage.state import State
 
 
 class Predictor:
-    def __init__(self, classifier: Classifier, policy: Policy) -> None:
-        self.classifier, self.policy = classifier, policy
+    def __init__(self, classifier: Classifier, policy: Policy, name: str = MAIN) -> None:
+        self.classifier, self.policy, self.name = classifier, policy, name
         self.decider = Decider(policy, classifier.model.classes)
         self.preferences = Preferences()
 
@@ -49,7 +50,7 @@ class Predictor:
         if personal and self.spam != NO_CLASS:
             self.preferences.apply(personal, log_proba, self.spam)
         decided, unsure = self.decider.decide(log_proba, examples, actions)
-        return Predictions(self.decider, log_proba, decided, unsure, versions), counted
+        return Predictions(self.name, self.decider, log_proba, decided, unsure, versions), counted
 
     @property
     def spam(self) -> int:

@@ -11,6 +11,10 @@ class Stats:
     """A copy as of one moment, so that the engine can go on while it is read."""
 
     measures: Measures
+    """Of the predictions that were served, by whichever model."""
+    serving: str
+    own_measures: dict[str, Measures]
+    """Of each model's own predictions, if there are challengers."""
     counts: Counter[str]
     """Records and what came of them, by kind."""
     examples: list[int]

@@ -52,7 +52,7 @@ class ModelRun:
     def result(self) -> StreamResult:
         stats, truth = self.engine.stats(), self._ground_truth
         all_events = truth.measures() if truth else None
-        own = self.engine.executors[self.engine.serving].evaluation.measures
+        own = self.engine.models.served.measures
         drawn, prequential = all_events or stats.measures, truth.prequential if truth else own
         is_binary = len(drawn.classes) == 2
         return StreamResult(

@@ -5,8 +5,9 @@ import time
 from typing import Any
 
 from stream_nb.config.settings import Settings
+from stream_nb.engine.challengers.lineup import lineup_mismatch
 from stream_nb.engine.engine import Engine
-from stream_nb.engine.factory import MAIN, restore_engine, settings_mismatch
+from stream_nb.engine.factory import restore_engine
 from stream_nb.errors import StateError
 from stream_nb.storage import codec, journal
 from stream_nb.storage.state import State
@@ -62,9 +63,11 @@ class Replica:
         elif self.engine is None or stored.number != self.number + 1:
             raise StateError(f"what entry {stored.number} builds on is missing")
         else:
-            entry = codec.decode(stored.data)
+            entry, serving = codec.decode(stored.data), self.engine.serving
             if entry["change"]:
                 self.engine.apply(entry["change"])
+            if self.engine.serving != serving:
+                self.settings_mismatch = lineup_mismatch(self._settings, self.engine)
             self._read_inputs(entry)
             self._note_entry(stored.size)
         self.number = stored.number
@@ -99,7 +102,7 @@ class Replica:
 
     def _load(self, snapshot: State) -> None:
         self.engine = restore_engine(self._settings, snapshot)
-        self.settings_mismatch = settings_mismatch(self._settings, snapshot["models"][MAIN])
+        self.settings_mismatch = lineup_mismatch(self._settings, self.engine)
         self._read_inputs(snapshot)
 
     def _snapshot(self) -> State:

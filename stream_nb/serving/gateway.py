@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeAlias
 
-import orjson
-
 from stream_nb.config.settings import Settings
 from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.engine import Engine
@@ -38,7 +36,7 @@ class Gateway:
 
     def publish(self, fields: Fields, verdict: Verdict | None = None) -> None:
         """Publish a record when Kafka is there. An event brings the verdict that was served."""
-        served = _trimmed(orjson.dumps(tuple(verdict))) if verdict else None
+        served = _trimmed(verdict.header()) if verdict else None
         self._outbox.put(PendingRecord(*self._encoded(fields), served))
 
     def report(self, feedback: Sequence[Fields], on_done: Callable[[bool], None]) -> None:

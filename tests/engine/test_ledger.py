@@ -34,8 +34,8 @@ def test_a_ledger_that_has_wrapped_is_restored_whole(wrapped):
 def test_a_snapshot_copies_none_of_the_ledger(wrapped):
     def rings():
         snapshot = wrapped.engine.snapshot()
-        ledger = snapshot["ledger"]
-        return ledger["events"], ledger["labels"], snapshot["models"]["main"]["outcomes"]
+        ledger, weights = snapshot["ledger"], snapshot["models"]["main"]["weights"]
+        return ledger["events"], ledger["labels"], snapshot["served"]["outcomes"], weights
 
     assert sum(len(run["key"]) for run in rings()[0]["runs"].values()) == 300
     for one, other in zip(rings(), rings(), strict=True):

@@ -31,6 +31,7 @@ def test_ids_labels_and_topics_stay_text_whatever_they_hold():
             {AWKWARD[0]: 1 / (1 + math.exp(odds)), AWKWARD[1]: 1 / (1 + math.exp(-odds))}
         ),
         "unsure": False,
+        "model": "main",
         "model_version": 2,
         "source": {"topic": "%d", "partition": 0, "offset": 2},
     }

@@ -1,7 +1,7 @@
 """Predictions, as arrays for the measures and as records for users."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, TypeAlias
 
@@ -18,8 +18,8 @@ Reasons: TypeAlias = Sequence[list[tuple[str, float]]]
 """For each event, the features that weighed most."""
 
 _FORM = (
-    b'{"id":%b,"label":%b,"proba":PROBA,"log_odds":%b,"unsure":%b,"model_version":%d,'
-    b'"source":{"topic":%b,"partition":%d,"offset":%d}%b}'
+    b'{"id":%b,"label":%b,"proba":PROBA,"log_odds":%b,"unsure":%b,"model":%b,'
+    b'"model_version":%d,"source":{"topic":%b,"partition":%d,"offset":%d}%b}'
 )
 
 
@@ -27,6 +27,7 @@ _FORM = (
 class Predictions:
     """One prediction for each of some rows. Those that are to be published have `events`."""
 
+    model: str
     decider: Decider
     log_proba: Floats
     decided: Ints
@@ -36,6 +37,8 @@ class Predictions:
     repeats: Sequence[int] = ()
     """The positions of events that had been seen before."""
     reasons: Reasons | None = None
+    served_by: dict[int, str | None] = field(default_factory=dict)
+    """By position, the models whose verdicts came with their events, if they are other ones."""
 
     def of_events(
         self, events: Sequence[Message], rows: Ints, repeats: Sequence[int], reasons: Reasons | None
@@ -44,7 +47,7 @@ class Predictions:
         columns = self.log_proba, self.decided, self.unsure, self.versions
         log_proba, decided, unsure, versions = (_take(column, rows) for column in columns)
         taken = Predictions(
-            self.decider, log_proba, decided, unsure, versions, events, repeats, reasons
+            self.model, self.decider, log_proba, decided, unsure, versions, events, repeats, reasons
         )
         if elsewhere := [i for i, event in enumerate(events) if event.verdict]:
             taken._adopt_verdicts(elsewhere)
@@ -54,9 +57,11 @@ class Predictions:
         names = self.decider.names
         numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
         verdicts: list[Any] = [self.events[position].verdict for position in positions]
-        decided, self.unsure[positions], self.versions[positions], stated = zip(
+        decided, self.unsure[positions], self.versions[positions], stated, models = zip(
             *verdicts, strict=True
         )
+        if {*models} != {self.model}:
+            self.served_by = dict(zip(positions, models, strict=True))
         self.decided[positions] = [numbers.get(name, NO_CLASS) for name in decided]
         for column, name in enumerate(names):
             logs = [log_proba.get(name, np.nan) for log_proba in stated]
@@ -69,6 +74,7 @@ class Predictions:
             self.unsure.tolist(),
             self.versions.tolist(),
             self._by_class(self.log_proba),
+            self._models(),
             strict=True,
         )
         return [new_tuple(Verdict, fields) for fields in columns]
@@ -99,6 +105,7 @@ class Predictions:
             *proba,
             _as_json(self._log_odds()),
             _as_json(self.unsure),
+            self._models(orjson.dumps),
             self.versions.tolist(),
             map({topic: orjson.dumps(topic) for topic in set(topics)}.get, topics),
             partitions,
@@ -113,6 +120,13 @@ class Predictions:
     def records(self) -> list[dict[str, Any]]:
         """What is published, as readers of it will see it."""
         return list(map(orjson.loads, self.encoded()[1]))
+
+    def _models(self, spelt: Callable[[Any], Any] = lambda name: name) -> list[Any]:
+        """The name of each prediction's model."""
+        names = [spelt(self.model)] * len(self.decided)
+        for position, name in self.served_by.items():
+            names[position] = spelt(name)
+        return names
 
     def _proba(self) -> tuple[bytes, list[Iterable[bytes]]]:
         """The form of the probabilities, and the columns that fill it in."""

@@ -1,6 +1,7 @@
-"""One model's part of the ledger, and the measures that rest on it."""
+"""The predictions for the ledger's events, and the measures that rest on them."""
 
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -9,35 +10,34 @@ from stream_nb.engine.feedback.ledger import LabelChanges
 from stream_nb.engine.feedback.ring import Ring
 from stream_nb.evaluation.prequential import Prequential
 from stream_nb.evaluation.served import RECEIPT, Served
-from stream_nb.examples import NO_CLASS, Floats, Ints
+from stream_nb.examples import NO_CLASS, Ints
 from stream_nb.storage.state import State
 
 _COLUMNS = {
     "decided": np.int16,
     "unsure": np.bool_,
     "receipt": RECEIPT,  # Where the measures have counted the outcome, so that it can be amended.
-    "learned": np.int16,  # The class that the model has counted the event in, with
-    "weight": np.float64,  # this weight, when its clock
-    "clock": np.int64,  # stood at this.
 }
+_SERVED_KEYS = ("log_proba", "decided", "unsure")
 
 
 class EvaluationState:
-    """For each event of the index, what the model served and what it learned.
+    """A prediction for each event of the index, from the serial `first` on.
 
     The learner and its followers change it by the same calls.
     """
 
-    def __init__(
-        self, events: EventIndex, measures: Prequential, classes: int, stored: State | None = None
-    ) -> None:
-        self.events, self.measures = events, measures
+    def __init__(self, events: EventIndex, measures: Prequential, classes: int, first: int) -> None:
+        self.events, self.measures, self.first = events, measures, first
         self.ring = Ring(_COLUMNS, events.ring.size)
         self._log_proba: list[str] = []
         """The names of the columns with one class each, so that a new class moves nothing."""
         self.widen(classes)
-        if stored:
-            self.ring.load(stored)
+
+    def afresh(self) -> "EvaluationState":
+        """Another of the same kind, which begins with the next event."""
+        measures = Prequential(self.measures.window, self.measures.fading)
+        return EvaluationState(self.events, measures, len(self._log_proba), self.events.next)
 
     def widen(self, classes: int) -> None:
         """Make room for more classes, which no earlier prediction knew."""
@@ -46,22 +46,21 @@ class EvaluationState:
             column = self.ring.columns[self._log_proba[c]] = np.zeros(self.ring.size, np.float32)
             column[: self.events.next] = np.nan
 
-    def observe(self, first_serial: int, served: Served) -> None:
-        """Remember the predictions of new events."""
+    def record(self, first_serial: int, served: Served, changes: LabelChanges) -> None:
+        """Remember new events' predictions, and score labels before the index takes them."""
         if count := len(served.decided):
             log_proba = dict(zip(self._log_proba, served.log_proba.T, strict=True))
             serials = np.arange(first_serial, first_serial + count)
-            self.ring.write(serials, decided=served.decided, unsure=served.unsure, **log_proba)
-            self.ring.write(serials, receipt=0, learned=NO_CLASS, weight=0, clock=0)
+            self.ring.write(
+                serials, decided=served.decided, unsure=served.unsure, receipt=0, **log_proba
+            )
             self.measures.observe(served, self.events.ring.read("came_labeled", serials))
+        if self.first > 1:  # The measures count events from the first that they saw.
+            changes = changes._replace(moments=changes.moments - (self.first - 1))
+            changes = LabelChanges._make(it[changes.serials >= self.first] for it in changes)
+        self._score(changes)
 
-    def score(self, changes: LabelChanges, weights: Floats, clocks: Ints) -> None:
-        """Score or amend outcomes, before the index takes the new labels.
-
-        `weights` and `clocks` say how the model counted each of the changes that were taught.
-        """
-        serials, labels = changes.serials[changes.is_taught], changes.labels[changes.is_taught]
-        self.ring.write(serials, learned=labels, weight=weights, clock=clocks)
+    def _score(self, changes: LabelChanges) -> None:
         old = self.events.ring.read("label", changes.serials)
         if not (is_changed := old != changes.labels).all():
             changes, old = LabelChanges._make(it[is_changed] for it in changes), old[is_changed]
@@ -75,7 +74,7 @@ class EvaluationState:
             else:
                 receipts = self.ring.read("receipt", run.serials)
                 self.measures.amend(
-                    self._served(run.serials), receipts, old[start:stop], run.labels
+                    self.predictions(run.serials), receipts, old[start:stop], run.labels
                 )
         self._count_reports(changes, old)
 
@@ -87,16 +86,38 @@ class EvaluationState:
 
     def _score_first(self, run: LabelChanges) -> None:
         delays = (run.timestamps - self.events.ring.read("timestamp", run.serials)) / 1000
-        receipts = self.measures.score(self._served(run.serials), run.labels, delays, run.moments)
+        receipts = self.measures.score(
+            self.predictions(run.serials), run.labels, delays, run.moments
+        )
         self.ring.write(run.serials, receipt=receipts)
 
-    def _served(self, serials: Ints) -> Served:
+    def predictions(self, serials: Ints) -> Served:
         log_proba = np.empty((len(serials), len(self._log_proba)), np.float32)
         for c, name in enumerate(self._log_proba):
             log_proba[:, c] = self.ring.read(name, serials)
         decided, unsure = (self.ring.read(name, serials) for name in ("decided", "unsure"))
         return Served(log_proba, decided, unsure)
 
-    def to_state(self) -> State:
-        outcomes = self.ring.to_state(self.events.serials)
-        return {"outcomes": outcomes, "measures": self.measures.to_state()}
+    def to_state(self, serials: range) -> State:
+        """With the predictions for those of some events that it has seen."""
+        return {
+            "first": self.first,
+            "classes": len(self._log_proba),
+            "outcomes": self.ring.to_state(serials[max(self.first - serials.start, 0) :]),
+            "measures": self.measures.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, events: EventIndex, state: State) -> Self:
+        measures = Prequential.from_state(state["measures"])
+        restored = cls(events, measures, state["classes"], state["first"])
+        restored.ring.load(state["outcomes"])
+        return restored
+
+
+def served_to_state(served: Served) -> State:
+    return dict(zip(_SERVED_KEYS, served, strict=True))
+
+
+def served_from(state: State) -> Served:
+    return Served._make(state[key] for key in _SERVED_KEYS)

@@ -1,6 +1,6 @@
 """A micro-batch: as much of a batch as can go through a model in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -44,6 +44,25 @@ class MicroBatch(NamedTuple):
     change_rows: Ints
     details: Sequence[Change] = ()
     """One for each change, or none if all are first labels that name no user."""
+    is_admitted: bool = True
+    """Whether every payload has just passed the serving model's check."""
+
+    @property
+    def new_event_rows(self) -> Ints:
+        return np.delete(self.event_rows, self.repeats) if self.repeats else self.event_rows
+
+    def without(self, rows: Collection[int]) -> "MicroBatch":
+        """The same events and labels, as if the payloads in some rows were gone."""
+        kept = [row for row in range(len(self.payloads)) if row not in rows]
+        moved = np.full(len(self.payloads) + 1, NO_ROW)
+        moved[kept] = range(len(kept))
+        is_taught = self.changes.is_taught & (moved[self.change_rows] != NO_ROW)
+        return self._replace(
+            payloads=[self.payloads[row] for row in kept],
+            event_rows=moved[self.event_rows],
+            changes=self.changes._replace(is_taught=is_taught),
+            change_rows=moved[self.change_rows],
+        )
 
 
 def rows_of(events: Sequence[Message]) -> tuple[list[Any], Ints]:
@@ -86,13 +105,13 @@ class MicroBatchBuilder:
     """By serial: the columns of `LabelChanges`, and the row."""
     details: list[Change] = field(default_factory=list)
 
-    def add_event(self, event: Message, is_new: bool) -> int:
+    def add_event(self, event: Message, is_new: bool, payload: Payload | None) -> int:
         """Return the row in which the event is predicted."""
         if not is_new:
             self.repeats.append(len(self.events))
         self.next_serial += is_new
         self.events.append(event)
-        self.event_rows.append(self.add_row(event.payload))
+        self.event_rows.append(self.add_row(payload))
         return self.event_rows[-1]
 
     def add_row(self, payload: Payload | None) -> int:
@@ -119,4 +138,5 @@ class MicroBatchBuilder:
             changes._replace(is_taught=changes.is_taught != 0),
             rows,
             self.details,
+            is_admitted=False,
         )

@@ -34,20 +34,23 @@ class Planner:
         ledger: Ledger,
         originals: Originals,
         validator: LabelValidator,
-        classifier: Classifier,
+        classifiers: Sequence[Classifier],
         dead_letters: list[DeadLetter],
         counts: Counter[str],
     ) -> None:
+        """The first of the classifiers serves."""
         self._ledger, self._originals = ledger, originals
-        self._validator, self._classifier = validator, classifier
+        self._validator, self._classifiers = validator, classifiers
         self._dead_letters, self._counts = dead_letters, counts
-        self._targets: dict[object, int] = {y: c for c, y in enumerate(classifier.model.classes)}
+        classes = classifiers[0].model.classes
+        self._targets: dict[object, int] = {y: c for c, y in enumerate(classes)}
 
     def plan(
         self, messages: Sequence[Message], serials: Sequence[int], first_new: int, explain: bool
     ) -> Iterator[MicroBatch]:
         """With `explain` each label ends a micro-batch, since reasons are found before one runs."""
         self._builder = MicroBatchBuilder(first_new)
+        has_challengers = len(self._classifiers) > 1
         for message, serial in zip(messages, serials, strict=True):
             is_new, change, payload = serial == self._builder.next_serial, None, message.payload
             if explain and self._builder.changes:
@@ -60,8 +63,11 @@ class Planner:
                 if is_usable:
                     yield from self._add_class(message)
                     change = self._vote(message, serial, payload)
-            builder = self._builder
-            row = builder.add_event(message, is_new) if message.is_event else NO_ROW
+            elif has_challengers and is_new and payload is None:
+                payload = yield from self._original(message, serial)
+            # Challengers must predict even those events that a scorer has answered.
+            builder, own = self._builder, payload if has_challengers and is_new else message.payload
+            row = builder.add_event(message, is_new, own) if message.is_event else NO_ROW
             if change:
                 row = row if is_new and row != NO_ROW else builder.add_row(payload)
                 builder.add_change(serial, change, message.record.timestamp, row)
@@ -85,9 +91,9 @@ class Planner:
     ) -> Generator[MicroBatch, None, bool]:
         """Whether a label for a known event may be a class, and there is room to learn it."""
         is_table = type(payload) is dict and not isinstance(message.label, Instruction)
-        if is_table and self._classifier.needing_room([payload]):
+        if is_table and any(it.needing_room([payload]) for it in self._classifiers):
             yield self._cut()
-            for problem in self._classifier.validate([payload], [message.label]).values():
+            for problem in self._classifiers[0].validate([payload], [message.label]).values():
                 self._dead_letters.append(DeadLetter(message.record, Reason.BAD_EXAMPLE, problem))
                 return False
         if objection := self._validator.admit(message.label):

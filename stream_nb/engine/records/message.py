@@ -10,6 +10,7 @@ import orjson
 from xxhash import xxh3_64_intdigest
 
 from stream_nb.columnar import TEXT_KEY
+from stream_nb.config.settings import MAIN, MAX_MODEL_NAME
 from stream_nb.engine.records.hashed_features import Hashed, from_field
 from stream_nb.engine.records.input_formats import InputFormat, json_fields
 from stream_nb.engine.records.mail_sender import MailSender, sender_of
@@ -59,6 +60,12 @@ class Verdict(NamedTuple):
     version: int
     log_proba: dict[str, float | None]
     """None stands for minus infinity, which JSON lacks."""
+    model: str | None = None
+    """None if there was no model to ask."""
+
+    def header(self) -> bytes:
+        """The name `main` goes without saying, so that a learner of release 0.1.0 can read it."""
+        return orjson.dumps((*self,) if self.model not in (MAIN, None) else self[:-1])
 
 
 class Message(NamedTuple):
@@ -239,9 +246,10 @@ def _verdict(headers: Sequence[tuple[str, bytes | None]]) -> Verdict | None:
     if stated is None:
         return None
     try:
-        decided, unsure, version, log_proba = orjson.loads(stated)
+        decided, unsure, version, log_proba, *named = orjson.loads(stated)
         logs = {n: None if it is None or it < -1e30 else min(it, 0) for n, it in log_proba.items()}
         name = None if decided is None else str(decided)
-        return Verdict(name, bool(unsure), int(version) % 2**63, logs)
+        model = str(named[0])[:MAX_MODEL_NAME] if named else MAIN if logs else None
+        return Verdict(name, bool(unsure), int(version) % 2**63, logs, model)
     except (ValueError, TypeError, AttributeError):
         raise BadRecordError(Reason.BAD_FIELD, f"header {VERDICT_HEADER} is malformed") from None

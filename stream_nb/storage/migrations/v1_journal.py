@@ -4,6 +4,8 @@ Version 1 held one model, and one row for each event with its label and that mod
 It knew no users, and its handoffs held no features.
 """
 
+from typing import Any
+
 import numpy as np
 
 from stream_nb.storage.migrations import v1_measures, v1_models
@@ -12,22 +14,27 @@ from stream_nb.storage.state import State
 _MODEL = "main"
 _NO_PREFERENCES = dict.fromkeys(("counts", "written_to"), np.zeros((0, 2), np.int64))
 _OF_EVENT = ("key", "digest", "topic", "partition", "offset", "timestamp", "entered", "label")
-_OF_MODEL = ("decided", "unsure", "weight", "clock")
 
 
 def upgrade(old: State) -> State:
     if "model" in old:
         old = {**old, "model": v1_models.model(old["model"])}
     if "messages" in old:
-        return {**old, "messages": [[*row, None] for row in old["messages"]], "features": None}
+        return {**old, "messages": [*map(_message, old["messages"])], "features": None}
     if "books" in old:
         return _snapshot(old)
     return {**old, "change": _change(old["change"])} if old.get("change") else old
 
 
+def _message(row: list[Any]) -> list[Any]:
+    """It gains a user, and its verdict the name of a model."""
+    *fields, verdict = row
+    return [*fields, verdict and [*verdict, _MODEL], None]
+
+
 def _snapshot(old: State) -> State:
     ledger = old["books"]["ledger"]
-    events, labels, outcomes = {}, {}, {}
+    events, labels, outcomes, weights = {}, {}, {}, {}
     serial, logged = ledger["first"], 0
     for number, run in ledger["runs"].items():
         columns = run["columns"]
@@ -43,22 +50,34 @@ def _snapshot(old: State) -> State:
             "last_label": (logged + is_labeled.cumsum()) * is_labeled,
         }
         outcomes[number] = {
-            **{name: columns[name] for name in _OF_MODEL},
+            **{name: columns[name] for name in ("decided", "unsure")},
             **{f"log_proba {c}": column for c, column in run["log_proba"].items()},
-            "learned": columns["label"],
             "receipt": v1_measures.receipts(columns["receipt"]),
+        }
+        weights[number] = {
+            "learned": columns["label"],
+            **{it: columns[it] for it in ("weight", "clock")},
         }
         serial, logged = serial + len(is_labeled), logged + int(is_labeled.sum())
     model = {
         "model": old["model"],
         "features": old["features"],
         "preferences": _NO_PREFERENCES,
+        "classes": old["model"]["classes"],
+        "weights": {"first": ledger["first"], "runs": weights},
+        "evaluation": None,
+    }
+    served = {
+        "first": 1,
+        "classes": len(model["classes"]),
         "measures": v1_measures.measures(old["books"]["measures"]),
         "outcomes": {"first": ledger["first"], "runs": outcomes},
     }
     return {
         "models": {_MODEL: model},
         "serving": _MODEL,
+        "served": served,
+        "models_changed": False,
         "ledger": {
             "capacity": ledger["capacity"],
             "events": {"first": ledger["first"], "runs": events, "topics": ledger["topics"]},
@@ -95,7 +114,7 @@ def _change(old: State) -> State:
 
 def _micro_batch(old: State) -> State:
     labels = {name: old[name] for name in ("serials", "labels", "timestamps", "moments")}
-    model = {name: old[name] for name in ("served", "weights", "clocks")}
+    model = {name: old[name] for name in ("weights", "clocks")}
     nobody = np.zeros(len(old["serials"]), np.int8)
     votes = {"users": nobody, "votes": old["labels"], "undone": nobody}
     # Only the mail model had a tuning, and that was its calibration, which it no longer has.
@@ -103,6 +122,7 @@ def _micro_batch(old: State) -> State:
     return {
         "classes": old["classes"],
         "first_serial": old["first_serial"],
+        "served": old["served"],
         "labels": {**labels, **votes, "taught": nobody == 0},
         "models": {_MODEL: {**model, "updates": updates, "preferences": _NO_PREFERENCES}},
     }
