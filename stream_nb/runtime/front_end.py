@@ -42,8 +42,7 @@ def run_serve(settings: Settings) -> None:
     """Answer in every protocol until told to stop."""
     _check(settings)
     shared, registry = start_process(settings)
-    with serving(shared, registry, settings.http.host, settings.http.port):
-        _run_threads(settings, shared, lambda gateway: every_listener(gateway, shared, registry))
+    _run_threads(settings, shared, lambda gateway: every_listener(gateway, shared, registry))
 
 
 def run_spamd(settings: Settings) -> None:

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry
 
 from stream_nb.config.settings import HttpSettings, ListenerSettings, Settings
 from stream_nb.errors import UserError
+from stream_nb.milter.milter_server import MilterListener
 from stream_nb.models import registry
 from stream_nb.monitoring.status import Status
 from stream_nb.serving.budget import MemoryBudget
@@ -32,7 +33,21 @@ def spamd_alone(gateway: Gateway, status: Status) -> list[Listener]:
 
 
 def every_listener(gateway: Gateway, status: Status, metrics: CollectorRegistry) -> list[Listener]:
-    return spamd_alone(gateway, status)
+    """All share one budget of memory. A model that cannot read mail is served by HTTP alone."""
+    # aiohttp takes 0.2 s and 15 MB, which `stream-nb spamd` does without.
+    from stream_nb.http.access import check_exposure
+    from stream_nb.http.http_server import HttpListener
+    from stream_nb.http.monitoring_pages import pages_of
+
+    settings = gateway.settings
+    check_exposure(settings.http)
+    largest = max(it.max_bytes for it in (settings.http, settings.spamd, settings.milter))
+    common = gateway, MemoryBudget(largest), status.spamd
+    http = HttpListener(_listen(settings.http, "http"), *common, pages_of(status, metrics))
+    if not reads_mail(settings):
+        return [http]
+    spamd = SpamdListener(_listen(settings.spamd, "spamd"), *common)
+    return [http, spamd, MilterListener(_listen(settings.milter, "milter"), *common)]
 
 
 def _listen(address: ListenerSettings, section: str) -> socket.socket:

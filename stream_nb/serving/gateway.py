@@ -1,15 +1,21 @@
 """Each protocol's way to the service: the replica predicts, and the outbox takes the records."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeAlias
 
+from xxhash import xxh3_64_intdigest
+
 from stream_nb.config.settings import Settings
 from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.engine import Engine
-from stream_nb.engine.records.message import Payload, Verdict, encode
+from stream_nb.engine.feedback.event_index import UNKNOWN
+from stream_nb.engine.records.message import PAYLOADS, Payload, Verdict, encode
 from stream_nb.serving.outbox import Outbox, PendingRecord
+
+_RECENT_EVENTS = 10_000
 
 Fields: TypeAlias = Mapping[str, Any]
 """Those of an event or of feedback. Mail is bytes."""
@@ -26,6 +32,8 @@ class Gateway:
     ) -> None:
         """`engine()` gives the replica's engine, if there is one, and locks it."""
         self.settings, self.engine, self._outbox = settings, engine, outbox
+        self._recent: deque[int] = deque(maxlen=_RECENT_EVENTS)
+        """The keys of the last events that were published, which the replica may still lack."""
 
     def predict(
         self, payloads: Sequence[Payload], users: Sequence[str | None]
@@ -33,6 +41,13 @@ class Gateway:
         """None while there is no model."""
         with self.engine() as engine:
             return engine.predictor.predict(payloads, users) if engine else None
+
+    def knows(self, name: str | int) -> bool:
+        """Whether feedback with this id will find its event."""
+        key = xxh3_64_intdigest(str(name).encode())
+        with self.engine() as engine:
+            is_in_ledger = engine is not None and engine.ledger.events.serial_of(key) != UNKNOWN
+        return is_in_ledger or key in self._recent
 
     def publish(self, fields: Fields, verdict: Verdict | None = None) -> None:
         """Publish a record when Kafka is there. An event brings the verdict that was served."""
@@ -55,7 +70,10 @@ class Gateway:
     def _encoded(self, fields: Fields) -> tuple[bytes, bytes]:
         """The key and the value of everything that is published. A field of None is left out."""
         stated = {name: value for name, value in fields.items() if value is not None}
-        return str(stated.get("id", "")).encode(), _trimmed(encode(stated))
+        name = str(stated.get("id", "")).encode()
+        if stated.keys() & PAYLOADS:
+            self._recent.append(xxh3_64_intdigest(name))
+        return name, _trimmed(encode(stated))
 
 
 def _trimmed(json: bytes) -> bytes:

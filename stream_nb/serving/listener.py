@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from stream_nb.config.settings import ListenerSettings
 from stream_nb.serving.budget import MemoryBudget
 from stream_nb.serving.gateway import Gateway
-from stream_nb.serving.refusals import ErrorCode
+from stream_nb.serving.refusals import ErrorCode, RequestError
 
 _MOST_IDLE_TIMES = 10
 """However steadily a client sends, one request lasts at most this many idle times."""
@@ -55,6 +55,17 @@ class Listener:
             await loop.create_future()
         finally:
             server.close()
+
+    def check_size(self, size: int) -> None:
+        if size > self.limits.max_bytes:
+            limit = f"{self.limits.max_bytes} bytes: raise {self.section}.max_megabytes"
+            raise RequestError(ErrorCode.TOO_LARGE, f"the request is larger than {limit}")
+
+    def reserve(self, client: "ClientConnection", size: int) -> None:
+        """Let a client's request grow to `size`, or refuse it and release its share."""
+        self.budget.release(client)
+        self.check_size(size)
+        self.budget.reserve(client, size)
 
     def count(self, command: str, outcome: str, asked: float | None = None) -> None:
         """Count an answer. `asked` is when its request was whole."""

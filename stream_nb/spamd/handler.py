@@ -87,13 +87,18 @@ class RequestHandler:
             label = self._label(headers)
             said = [{"id": name, "mail": it, "label": label} for name, it in mails.items()]
         else:
-            said = [{"id": name, "forget": True} for name in mails]
+            said = [{"id": name, "forget": True} for name in self._known([identity(mail), *mails])]
         done = replies.acknowledgement("learned" if sets else "forgotten", *_confirmations(headers))
         answer = call.answer  # The call itself would keep the whole message in the outbox.
         self._gateway.report(
             [{**fields, "user": call.user} for fields in said],
             lambda is_safe: answer(done if is_safe else _NOT_TAKEN),
         )
+
+    def _known(self, names: Sequence[str]) -> list[str]:
+        if known := list(filter(self._gateway.knows, dict.fromkeys(names))):
+            return known
+        raise RequestError(ErrorCode.UNKNOWN, "the message is not known, so nothing is forgotten")
 
     def _label(self, headers: dict[str, str]) -> Label:
         labels = self._filter.labels()

@@ -11,8 +11,10 @@ _USUAL_HEADER_BYTES = 1 << 16
 _MBOX_LINE = re.compile(rb"From (?![ \t]*+:).*+\n")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _BLANK_LINE_FOR_SPAMC = re.compile(rb"\n\n|\r\n\r\n")
+VERDICT_NAME = re.compile(rb"x-spam(?:-[^:\s]*+)?[ \t]*+")
+"""In lower case, the names of the fields that could pass for ours."""
 _VERDICT_FIELDS = re.compile(
-    rb"^(?:x-spam(?:-[^:\s]*+)?[ \t]*+:.*+(?:\n[ \t].*+)*+\n?)++", re.IGNORECASE | re.MULTILINE
+    rb"^(?:%b:.*+(?:\n[ \t].*+)*+\n?)++" % VERDICT_NAME.pattern, re.IGNORECASE | re.MULTILINE
 )
 
 

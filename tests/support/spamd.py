@@ -6,6 +6,9 @@ import threading
 from contextlib import contextmanager
 from email.message import EmailMessage
 
+from stream_nb.http.http_server import HttpListener
+from stream_nb.http.monitoring_pages import pages_of
+from stream_nb.monitoring.metrics import registry_for
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.serving.budget import MemoryBudget
 from stream_nb.serving.event_loop import answer_clients
@@ -62,7 +65,9 @@ class Local:
         budget = MemoryBudget(getattr(settings, kind.section).max_bytes)
         bound = socket.create_server(("127.0.0.1", 0))
         self.port = bound.getsockname()[1]
-        self.listener = kind(bound, gateway, budget, self.counts)
+        pages = [pages_of(self.status, registry_for(self.status, self.status.stats))]
+        own = pages if kind is HttpListener else []
+        self.listener = kind(bound, gateway, budget, self.counts, *own)
 
     def ask(self, *arguments, **how):
         return ask(self.port, request(*arguments, **how))

@@ -6,7 +6,7 @@ newer to older, so an entry leaves them by growing too old, and nothing is ever 
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -60,6 +60,13 @@ class EventIndex:
     def label_of(self, serial: int) -> tuple[int, bool]:
         """An event's class or NO_CLASS, and whether the models were taught so."""
         return self.ring.item("label", serial), self.ring.item("taught", serial)
+
+    def serial_of(self, key: int) -> int:
+        """The newest event that an id's hash names, as `enter` would find it, or UNKNOWN."""
+        heads, links, *hashes = self._tables()
+        tables, oldest = zip(heads, links, hashes, strict=True), self.serials.start
+        newest = cast(Any, _newest).py_func  # One look-up is not worth a kernel's compiling.
+        return int(max(newest(*table, np.uint64(key), oldest) for table in tables))
 
     def enter(
         self, messages: Sequence[Message], now: float

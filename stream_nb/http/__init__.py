@@ -1,0 +1,1 @@
+"""Predictions and feedback over HTTP, for services that wait for an answer."""
