@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from stream_nb.cli.check import check
 from stream_nb.cli.compile import compile_
 from stream_nb.cli.demo import demo
 from stream_nb.cli.evaluate import evaluate
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, send, serve, spamd, evaluate):
+for command in (demo, check, run, send, serve, spamd, evaluate):
     app.command()(command)
 app.command("compile")(compile_)
 app.add_typer(model, name="model")

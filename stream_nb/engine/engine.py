@@ -62,7 +62,7 @@ class Engine:
         self.settings, self.ledger, self.models = settings, ledger, models
         self.pending = PendingFeedback()
         self.counts: Counter[str] = Counter()
-        self._decoder = Decoder(settings)
+        self._default_decoder = Decoder(settings)
         self._cache = PayloadCache(settings.feedback.cache_megabytes << 20)
 
     @property
@@ -92,7 +92,7 @@ class Engine:
         feedback does not run out of patience while its event may be in a backlog. Avro needs a
         `decoder` that can look schemas up.
         """
-        decoder = decoder or self._decoder
+        decoder = decoder or self._default_decoder
         result, limits, validator = StepResult(), self.settings.feedback, self._validator()
         extent = self.ledger.events.capacity, self.ledger.events.serials
         self._resize(limits.ledger_entries)
@@ -148,7 +148,7 @@ class Engine:
     def score(self, records: Sequence[Record], decoder: Decoder | None = None) -> StepResult:
         """A scorer's step: predict, change nothing, and hand the rest over to the learner."""
         result = StepResult()
-        parts = self._admit(records, decoder or self._decoder, self._validator(), result)
+        parts = self._admit(records, decoder or self._default_decoder, self._validator(), result)
         messages = list(chain.from_iterable(parts))
         result.predictions, handed = predict_and_hand_over(self.models, messages)
         counts = Counter(letter.kind for letter in result.dead_letters)
@@ -258,7 +258,7 @@ class Engine:
                 for m, s in zip(messages, found, strict=True)
                 if m.label is not None or (m.payload is None and self.models.has_challengers)
             ]
-            originals = Originals(wanted, self._cache, events, store, self._decoder)
+            originals = Originals(wanted, self._cache, events, store, decoder)
             classifiers, letters = self.models.classifiers, result.dead_letters
             planner = Planner(self.ledger, originals, validator, classifiers, letters, self.counts)
             batches = planner.plan(messages, found, first, explain)

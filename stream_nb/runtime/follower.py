@@ -27,6 +27,15 @@ class StoppedError(Exception):
     """The process was told to stop in the middle of a long task."""
 
 
+def require_whole_journal(settings: Settings, replica: Replica, witnessed: int) -> None:
+    """`witnessed` is the last entry that the group's offsets name."""
+    if witnessed > replica.number:
+        raise StateError(
+            f"the journal {settings.topics.journal} has been deleted or cut short: it ends at "
+            f"entry {replica.number}, but group {settings.name} has seen {witnessed}; {REMEDY}"
+        )
+
+
 class Follower:
     """Once `catch_up` has returned, `shared.engine` is the replica's."""
 

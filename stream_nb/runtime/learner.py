@@ -10,8 +10,7 @@ from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.record import Record
-from stream_nb.errors import StateError
-from stream_nb.runtime.follower import REMEDY, Follower
+from stream_nb.runtime.follower import Follower, require_whole_journal
 from stream_nb.runtime.inputs.backlog import Backlog
 from stream_nb.runtime.inputs.group import Inputs
 from stream_nb.runtime.outputs import Outputs
@@ -92,12 +91,8 @@ class Learner:
                 self._hold_back_early_feedback()
 
     def _stored_or_new(self) -> Engine:
-        replica, witnessed = self._replica, self._inputs.journal_number()
-        if witnessed > replica.number:
-            raise StateError(
-                f"the journal {self._journal[0]} has been deleted or cut short: it ends at entry "
-                f"{replica.number}, but group {self._settings.name} has seen {witnessed}; {REMEDY}"
-            )
+        replica = self._replica
+        require_whole_journal(self._settings, replica, self._inputs.journal_number())
         if replica.engine and replica.version == VERSION:
             return replica.engine
         # A snapshot in this version also tells scorers that their handoffs will be understood.

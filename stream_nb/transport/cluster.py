@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from stream_nb.config.connection import Connection
 from stream_nb.errors import UserError
@@ -15,9 +15,12 @@ from stream_nb.transport.oauth import access_token
 from stream_nb.transport.port import Admin, Consumer, Producer
 
 if TYPE_CHECKING:
+    from stream_nb.transport.kafka_python.inspector import Inspector
     from stream_nb.transport.kafka_python.transactions import Transactions
 
 log = logging.getLogger(__name__)
+
+_Client = TypeVar("_Client", "Transactions", "Inspector")
 
 _PACKAGES = {"kafka-python": "kafka_python", "librdkafka": "librdkafka"}
 _CLOSE_SECONDS = 2
@@ -51,14 +54,21 @@ class Cluster:
             return None
         from stream_nb.transport.kafka_python.transactions import Transactions
 
-        is_native = self._connection.client == "kafka-python"
-        found = Transactions(self._connection) if is_native else self._second_client(Transactions)
-        if found is None:
-            return None
-        self._closers.append(found.close)
-        return found if found.is_supported else None
+        loss = "Cannot guard against KAFKA-20734 in Apache Kafka 4.3.0 to 4.4.0"
+        found = self.with_kafka_python(Transactions, loss)
+        return found if found and found.is_supported else None
 
-    def _second_client(self, connect: "type[Transactions]") -> "Transactions | None":
+    def with_kafka_python(
+        self, connect: Callable[[Connection], _Client], loss: str
+    ) -> _Client | None:
+        """A client for requests that librdkafka lacks. If it cannot log in, `loss` is logged."""
+        is_native = self._connection.client == "kafka-python"
+        found = connect(self._connection) if is_native else self._second_client(connect, loss)
+        if found:
+            self._closers.append(found.close)
+        return found
+
+    def _second_client(self, connect: Callable[[Connection], _Client], loss: str) -> _Client | None:
         """Connect kafka-python beside librdkafka, without the options that it cannot read."""
         common = self._connection.model_copy(update={"options": {}})
         with suppress(TransportError, UserError):
@@ -67,11 +77,8 @@ class Cluster:
         try:
             return connect(common)
         except (TransportError, UserError) as error:
-            log.warning(
-                "Cannot guard against KAFKA-20734, since kafka-python cannot connect (%s): give "
-                "the login in the common settings, or avoid Apache Kafka 4.3.0 to 4.4.0",
-                error,
-            )
+            remedy = "give the login in the common settings"
+            log.warning("%s, since kafka-python cannot connect (%s): %s", loss, error, remedy)
             return None
 
     def __enter__(self) -> Self:

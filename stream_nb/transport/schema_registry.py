@@ -28,7 +28,7 @@ _NAMES = {
 _NOT_FOUND = (40401, 40402, 40403)
 """The registry's codes for a subject, a version and a schema that it does not have."""
 _LOGIN = "check schema_registry.username and .password, and their right to read schemas"
-_REMEDIES = {401: _LOGIN, 403: _LOGIN}
+_REMEDIES = {401: _LOGIN, 403: _LOGIN, 404: "check the path in schema_registry.url"}
 _RETRY_SECONDS = 0.5
 _UNKNOWN_SECONDS = 10
 """How long the answer that a schema is unknown is believed."""
@@ -43,12 +43,14 @@ def schemas_for(settings: Settings, stop: threading.Event | None = None) -> Sche
     if not settings.needs_registry:
         return no_schemas
     patience = settings.kafka.timeout_seconds if stop else 0
-    return SchemaRegistry(settings.schema_registry, patience, stop or threading.Event()).reader
+    return SchemaRegistry(settings.schema_registry, patience, stop).reader
 
 
 class SchemaRegistry:
-    def __init__(self, settings: RegistrySettings, patience: float, stop: threading.Event) -> None:
-        self._url, self._patience, self._stop = settings.url, patience, stop
+    def __init__(
+        self, settings: RegistrySettings, patience: float = 0, stop: threading.Event | None = None
+    ) -> None:
+        self._url, self._patience, self._stop = settings.url, patience, stop or threading.Event()
         self._client = _client(settings)
         self._readers: dict[SchemaId, AvroReader] = {}
         self._unusable: dict[SchemaId, str] = {}
@@ -70,6 +72,13 @@ class SchemaRegistry:
             raise BadRecordError(Reason.MALFORMED, self._unusable[schema_id])
         return self._readers[schema_id]
 
+    def probe(self) -> None:
+        """Raise RegistryAwayError unless the registry answers, and takes the login."""
+        try:
+            self._client.get_subjects()
+        except Exception as error:
+            raise self._away(error) from None
+
     def _look_up(self, schema_id: SchemaId) -> None:
         schemas = self._patiently(schema_id)
         if schemas is None:
@@ -86,7 +95,7 @@ class SchemaRegistry:
         deadline, has_warned = time.monotonic() + self._patience, False
         while True:
             try:
-                return self.fetch(schema_id)
+                return self._fetch(schema_id)
             except RegistryAwayError as error:
                 if time.monotonic() >= deadline or self._stop.wait(_RETRY_SECONDS):
                     raise
@@ -94,7 +103,7 @@ class SchemaRegistry:
                     log.warning("Waiting, since %s", error)
                 has_warned = True
 
-    def fetch(self, schema_id: SchemaId) -> list[Any] | None:
+    def _fetch(self, schema_id: SchemaId) -> list[Any] | None:
         """A schema, after all that it refers to. None if the registry lacks one of them."""
         client = self._client
         try:
@@ -105,12 +114,14 @@ class SchemaRegistry:
             status, code = getattr(error, "http_status_code", 0), getattr(error, "error_code", 0)
             if status == 404 and code in _NOT_FOUND:
                 return None
-            # An answer's body is left out, since a proxy may repeat the login in it.
-            cause = f"answers {status}" if status else f"is away ({_cause(error)})"
-            remedy = _REMEDIES.get(status, "check that it runs, and [schema_registry]")
-            raise RegistryAwayError(
-                f"the schema registry at {self._url} {cause}: {remedy}"
-            ) from None
+            raise self._away(error) from None
+
+    def _away(self, error: Exception) -> RegistryAwayError:
+        """An answer's body is left out, since a proxy may repeat the login in it."""
+        status = getattr(error, "http_status_code", 0)
+        cause = f"answers {status}" if status else f"is away ({_cause(error)})"
+        remedy = _REMEDIES.get(status, "check that it runs, and [schema_registry]")
+        return RegistryAwayError(f"the schema registry at {self._url} {cause}: {remedy}")
 
     def _with_references(self, schema: Any, found: dict[tuple[str, int], Any]) -> list[Any]:
         for reference in schema.references or ():

@@ -27,17 +27,12 @@ def ensure_topics(admin: Admin, settings: Settings, names: Collection[str]) -> N
     missing = set(names) - admin.topics(names).keys()
     if not missing:
         return
-    if (theirs := missing & settings.input.keys()) and not settings.data_dir:
-        raise UserError(
-            f"there is no topic {min(theirs)}, and one with an [input] table is never created: "
-            "check its name, or have its owner create it"
-        )
-    if not topics.manage:
-        raise UserError(f"there is no topic {min(missing)}: create it, or set topics.manage")
+    for name in sorted(missing):
+        require_creatable(settings, name)
     if not topics.replication_factor and admin.brokers() < DEFAULT_REPLICAS:
         _await_brokers(admin, settings.name)
     for name in sorted(missing):
-        create_topic(admin, _spec(name, settings), topics.replication_factor)
+        create_topic(admin, topic_spec(name, settings), topics.replication_factor)
     deadline = time.monotonic() + _APPEAR_SECONDS
     while not _are_served(admin, missing):
         if time.monotonic() > deadline:
@@ -45,16 +40,33 @@ def ensure_topics(admin: Admin, settings: Settings, names: Collection[str]) -> N
         time.sleep(0.05)
 
 
+def require_creatable(settings: Settings, name: str) -> None:
+    if name in settings.input and not settings.data_dir:
+        raise UserError(
+            f"there is no topic {name}, and one with an [input] table is never created: "
+            "check its name, or have its owner create it"
+        )
+    if not settings.topics.manage:
+        raise UserError(f"there is no topic {name}: create it, or set topics.manage")
+
+
 def prepare_service(admin: Admin, settings: Settings) -> None:
+    ensure_topics(admin, settings, settings.topics.everything)
+    if not settings.data_dir:  # The learner itself deletes old records there.
+        check_existing(admin, settings, settings.topics.everything)
+
+
+def check_existing(admin: Admin, settings: Settings, names: Collection[str]) -> None:
+    """Refuse a journal that Kafka would delete, and warn of short retentions and few replicas."""
     topics = settings.topics
-    ensure_topics(admin, settings, topics.everything)
-    if settings.data_dir:  # The learner itself deletes old records there.
-        return
-    _check_journal(admin, topics)
+    if topics.journal in names:
+        _check_journal(admin, topics)
     for name in dict.fromkeys([*topics.events, *topics.labels]):
-        _check_retention(admin, name, _ledger_ms(settings))
+        # A label is read once, so a topic that can hold no events need not be kept.
+        if name in names and (name not in settings.input or settings.input[name].has_events):
+            _check_retention(admin, name, _ledger_ms(settings))
     wanted = topics.replication_factor or min(DEFAULT_REPLICAS, admin.brokers())
-    for name, topic in admin.topics(topics.everything).items():
+    for name, topic in admin.topics(names).items():
         if topic.replicas < wanted:
             remedy = "add more with kafka-reassign-partitions.sh, or set topics.replication_factor"
             log.warning("Topic %s has %d of %d replicas: %s", name, topic.replicas, wanted, remedy)
@@ -107,7 +119,7 @@ def _await_brokers(admin: Admin, group: str) -> None:
             time.sleep(0.1)
 
 
-def _spec(name: str, settings: Settings) -> TopicSpec:
+def topic_spec(name: str, settings: Settings) -> TopicSpec:
     topics = settings.topics
     if name == topics.journal:
         # Small segments let deleted records leave the disk. Only `retention.ms` must be set:
@@ -142,9 +154,16 @@ def _check_journal(admin: Admin, topics: TopicSettings) -> None:
 def _check_retention(admin: Admin, name: str, ledger_ms: int) -> None:
     wanted = f"retention.ms={ledger_ms},retention.bytes=-1"
     config = _visible_config(admin, name, wanted)
+    policy = config.get("cleanup.policy") or "delete"
+    if "compact" in policy and int(config.get("min.compaction.lag.ms") or 0) < ledger_ms:
+        log.warning(
+            "Topic %s is compacted, so an event may be gone, and its label not learned, once "
+            "another record has its key: set min.compaction.lag.ms=%d on it",
+            *(name, ledger_ms),
+        )
     for key, least in {"retention.ms": ledger_ms, "retention.bytes": -1}.items():
         limit = int(config.get(key) or -1)
-        if limit >= 0 and (least < 0 or limit < least):
+        if "delete" in policy and limit >= 0 and (least < 0 or limit < least):
             log.warning(
                 "Topic %s has %s=%d, so an event may be gone, and its label not learned, before "
                 "feedback.ledger_days have passed: set %s on it with kafka-configs.sh --alter",

@@ -13,9 +13,11 @@ from confluent_kafka.admin import (
 )
 
 from stream_nb.errors import UserError
+from stream_nb.runtime.preflight.findings import FAILED, OK
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.failures import TransportError
 from tests.support.broker import Broker, free_port
+from tests.support.checking import checked
 from tests.support.deployment import Deployment
 from tests.support.oauth import CLIENT_SECRET, token_endpoint
 from tests.support.streams import settings_with
@@ -130,6 +132,25 @@ def test_a_refused_connection_says_what_to_check(deployment, mistake, remedy):
 def test_a_missing_acl_is_named(deployment):
     with Threaded(deployment, name="not-granted") as service:
         assert "grant the ACLs" in service.refusal()
+
+
+def test_check_passes_with_the_documented_acls(deployment):
+    found = checked(deployment.settings)
+    assert (found[FAILED], "they allow all" in found[OK]) == ("", True)
+    assert PASSWORD not in str(found)
+
+
+@pytest.mark.parametrize("client", ["kafka-python"])
+def test_check_names_each_acl_that_is_missing(deployment):
+    name = deployment.name.replace("test-", "bare-")
+    failed = checked(deployment.settings, name=name, input={"theirs": {"text": "t"}})[FAILED]
+    assert f"grant DescribeConfigs, Delete on topic {name}.journal" in failed
+    assert f"{name}.events cannot be created" in failed
+    assert "grant Read on topic theirs" in failed
+    assert "transactional id" not in failed
+    failed = checked(deployment.settings, name="not-granted")[FAILED]
+    assert "grant Write on transactional id not-granted.learner" in failed
+    assert "grant Read on group not-granted" in failed
 
 
 def test_a_journal_whose_retention_cannot_be_seen_is_named(deployment, caplog):

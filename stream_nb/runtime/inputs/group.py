@@ -30,7 +30,6 @@ class Inputs:
         # A partition goes to the member whose id sorts first. That is the oldest, so a newcomer
         # never unseats the learner.
         self._consumer = cluster.consumer(f"{settings.name}-{time.time_ns():020}", settings.name)
-        self._owned: list[Partition] = []
         self._fetcher = Fetcher(self._consumer, self._admin, settings.kafka, {})
         self.is_elected: bool | None = None
         """None until the group has first decided."""
@@ -71,19 +70,19 @@ class Inputs:
     def _take_over(self, partitions: Sequence[Partition], replica: Replica) -> None:
         topics = self._settings.topics
         self.is_elected = (topics.journal, 0) in partitions
-        self._owned = [partition for partition in partitions if partition[0] != topics.journal]
-        starts = self._starts(replica) if self._owned else {}
+        owned = [partition for partition in partitions if partition[0] != topics.journal]
+        starts = self.starts(owned, replica) if owned else {}
         self._consumer.seek(starts)
         self._fetcher = Fetcher(self._consumer, self._admin, self._settings.kafka, starts)
 
-    def _starts(self, replica: Replica) -> Offsets:
+    def starts(self, owned: Sequence[Partition], replica: Replica) -> Offsets:
         """The group is ahead where scorers have read; the journal, where the group has expired."""
-        committed = self._consumer.committed(self._owned)
-        firsts = self._admin.offsets(self._owned, "first")
-        ends = self._admin.offsets(self._owned, "last")
+        committed = self._consumer.committed(owned)
+        firsts = self._admin.offsets(owned, "first")
+        ends = self._admin.offsets(owned, "last")
         renewed = self.recreated(replica).keys() & replica.topic_ids.keys()
         starts = dict(firsts)
-        for at in self._owned:
+        for at in owned:
             stored = -1 if at[0] in renewed else replica.offsets.get(at, -1)
             start = max(stored, committed.get(at, (-1, ""))[0])
             if firsts[at] <= start <= ends[at]:

@@ -1,6 +1,7 @@
 """Topics and their offsets, on kafka-python."""
 
 from collections.abc import Collection
+from typing import Any
 
 from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition, errors
 from kafka.admin import ConfigResourceType
@@ -12,6 +13,8 @@ from stream_nb.transport.port import Edge, Offsets, Partition, Topic
 
 
 class Admin(Client):
+    _only_validates = False
+
     def __init__(self, connection: Connection) -> None:
         super().__init__(KafkaAdminClient, connection)
 
@@ -34,18 +37,22 @@ class Admin(Client):
 
     def create(self, name: str, partitions: int, replicas: int, config: dict[str, str]) -> None:
         spec = {"num_partitions": partitions, "replication_factor": replicas, "configs": config}
-        answer = self._bounded(lambda: self._client.create_topics({name: spec}, raise_errors=False))
+        how = {"validate_only": self._only_validates, "raise_errors": False}
+        answer = self._bounded(lambda: self._client.create_topics({name: spec}, **how))
         [topic] = answer["topics"]
         if topic["error_code"] != errors.TopicAlreadyExistsError.errno:
             self._check(topic["error_code"], topic.get("error_message") or name)
 
     def config(self, topic: str) -> dict[str, str]:
+        return self._config(ConfigResourceType.TOPIC, topic)
+
+    def _config(self, kind: Any, name: str, node: int | None = None) -> dict[str, str]:
         """Sent as a raw request, because the client's own call hides a refusal."""
         asked = DescribeConfigsRequest.DescribeConfigsResource(
-            resource_type=ConfigResourceType.TOPIC, resource_name=topic, configuration_keys=None
+            resource_type=kind, resource_name=name, configuration_keys=None
         )
-        [result] = self._request(DescribeConfigsRequest(resources=[asked])).results
-        self._check(result.error_code, result.error_message or topic)
+        [result] = self._request(DescribeConfigsRequest(resources=[asked]), node).results
+        self._check(result.error_code, result.error_message or name)
         return {entry.name: entry.value for entry in result.configs}
 
     def offsets(self, partitions: Collection[Partition], edge: Edge) -> Offsets:

@@ -1,5 +1,6 @@
 """The folder that `data_dir` names: its private files, and the lock of each model's learner."""
 
+import errno
 import fcntl
 import os
 import time
@@ -39,6 +40,20 @@ def private_file(folder: Path, name: str) -> Iterator[Path]:
         raise unusable(folder, error) from None
 
 
+def check_folder(folder: Path) -> None:
+    """Raise what `private_file` would, but make nothing."""
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        if not nearest.is_dir():
+            raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        if nearest == folder and folder.stat().st_mode & 0o777 != _PRIVATE_FOLDER:
+            _require_ours(folder)
+    except OSError as error:
+        raise unusable(folder, error) from None
+
+
 def unusable(folder: Path, error: OSError) -> UserError:
     return UserError(
         f"cannot use {folder} ({error.strerror}): set data_dir to a folder of your own on a disk "
@@ -71,14 +86,17 @@ def has_learner(folder: Path, name: str) -> bool:
 def _make_private(folder: Path) -> None:
     """A folder that serves something else, such as /tmp, is not ours to close."""
     folder.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
-    if folder.stat().st_mode & 0o777 == _PRIVATE_FOLDER:
-        return
+    if folder.stat().st_mode & 0o777 != _PRIVATE_FOLDER:
+        _require_ours(folder)
+        folder.chmod(_PRIVATE_FOLDER)
+
+
+def _require_ours(folder: Path) -> None:
     if any(folder.iterdir()) and not (folder / DATABASE).exists():
         raise UserError(
             f"{folder} holds other files and is open to other users: "
             f"set data_dir to a new folder, such as {folder / 'stream-nb'}"
         )
-    folder.chmod(_PRIVATE_FOLDER)
 
 
 def _try_lock(descriptor: int, kind: int) -> bool:

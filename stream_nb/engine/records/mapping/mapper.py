@@ -1,6 +1,7 @@
 """The format of records that a table `[input.TOPIC]` describes."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -31,13 +32,14 @@ def mapped_format(table: InputSettings, classes: Sequence[Label], schemas: Schem
 class Mapper:
     def __init__(self, table: InputSettings, classes: Sequence[Label], schemas: Schemas) -> None:
         self._table, read_key = table, _key_reader(table, schemas)
-        self.read_value = _value_reader(table, schemas)
-        self.by_path: dict[str, Finder] = {}
-        """What each path finds, by the name of its setting and the path."""
+        self._read_value = _value_reader(table, schemas)
+        self._by_setting: dict[str, Finder] = {}
 
         def find(setting: str, path: str, kind: field_types.FieldType) -> Finder:
             takes_many = kind in (field_types.TEXT, field_types.FEATURE)
-            self.by_path[f"{setting} = {path}"] = found = finder(path, kind, read_key, takes_many)
+            self._by_setting[f'{setting} = "{path}"'] = found = finder(
+                path, kind, read_key, takes_many
+            )
             return found
 
         single = {
@@ -70,13 +72,33 @@ class Mapper:
         """What is missing is left out. Raises BadRecordError if that leaves too little."""
         if record.headers:
             check_decoded(record)
-        decoded, fields = self.read_value(record, value) if value else None, {}
+        decoded, fields = self._read_value(record, value) if value else None, {}
         for name, find in self._finders if value else self._tombstone_finders:
             if (found := find(record, decoded)) is not None:
                 fields[name] = found
         if _PAYLOADS.isdisjoint(fields) and not ("label" in fields and "id" in fields):
             raise self._lack(fields, value)
         return fields
+
+    def unmatched(self, records: Sequence[Record]) -> list[str]:
+        """The settings whose paths find nothing, of any type, in any record that is readable."""
+        values = []
+        for record in records:
+            with suppress(BadRecordError):
+                data = record.value
+                values.append(
+                    (
+                        record,
+                        self._read_value(record, data)
+                        if data and isinstance(data, bytes)
+                        else None,
+                    )
+                )
+        return [
+            name
+            for name, find in self._by_setting.items()
+            if values and not any(_matches(find, *it) for it in values)
+        ]
 
     def _lack(self, fields: Mapping[str, Any], value: bytes) -> BadRecordError:
         table = self._table
@@ -88,6 +110,12 @@ class Mapper:
         if value:
             return BadRecordError(Reason.BAD_FIELD, f"the record has {lack}")
         return BadRecordError(Reason.MALFORMED, f"the record has no value, and so {lack}")
+
+
+def _matches(find: Finder, record: Record, value: Any) -> bool:
+    with suppress(BadRecordError):
+        return find(record, value) is not None
+    return True
 
 
 def _joined(finders: Sequence[Finder], record: Record, value: Any) -> str | None:

@@ -1,0 +1,88 @@
+"""As much of a schema registry as Confluent's serializer and the service use, on loopback."""
+
+import base64
+import threading
+import uuid
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import orjson
+from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.serialization import SerializationContext
+
+PASSWORD = "registry-horse"
+_LOGIN = "Basic " + base64.b64encode(f"reader:{PASSWORD}".encode()).decode()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.requests += 1
+        if server.status or self.headers["Authorization"] != _LOGIN:
+            status = server.status or 401
+            return self._answer(status, {"error_code": status, "message": f"not {PASSWORD}"})
+        match urlsplit(self.path).path.split("/")[1:]:
+            case ["subjects"]:
+                return self._answer(200, [it["subject"] for it in server.schemas])
+            case ["subjects", subject, "versions", version]:
+                return self._find(subject=subject, version=version)
+            case ["schemas", "ids" | "guids" as kind, name]:
+                return self._find(**{kind[:-1]: name})
+        return self._answer(404, {"error_code": 404})
+
+    def do_POST(self):
+        schemas, subject = self.server.schemas, self.path.split("/")[2]
+        posted = orjson.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        version = sum(it["subject"] == subject for it in schemas) + 1
+        names = {"id": len(schemas) + 1, "guid": str(uuid.uuid4()), "subject": subject}
+        schemas.append(posted | names | {"version": version})
+        self._answer(200, schemas[-1])
+
+    def _find(self, **wanted):
+        for schema in self.server.schemas:
+            if all(str(schema[key]) == value for key, value in wanted.items()):
+                return self._answer(200, schema)
+        return self._answer(404, {"error_code": 40403, "message": "Schema not found"})
+
+    def _answer(self, status, content):
+        body = orjson.dumps(content)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *message):
+        pass
+
+
+@contextmanager
+def registry():
+    """Set `status` to have every lookup fail with it."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.settings = {"url": server.url, "username": "reader", "password": PASSWORD}
+        server.schemas, server.status, server.requests = [], None, 0
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def record_of(name, **fields):
+    """The schema of a record. A union that begins with null has that default."""
+    listed = [
+        {"name": field, "type": kind} | ({"default": None} if isinstance(kind, list) else {})
+        for field, kind in fields.items()
+    ]
+    return {"type": "record", "name": name, "fields": listed}
+
+
+def serializer(url, topic, schema, side="value", references=(), **options):
+    """Confluent's own. The function takes a datum, and perhaps a list to add headers to."""
+    stated = Schema(orjson.dumps(schema).decode(), "AVRO", list(references))
+    client = SchemaRegistryClient({"url": url, "basic.auth.user.info": f"reader:{PASSWORD}"})
+    write = AvroSerializer(client, stated, conf={"subject.name.strategy.type": "TOPIC", **options})
+    return lambda datum, headers=None: write(datum, SerializationContext(topic, side, headers))
