@@ -1,6 +1,7 @@
 """A front end's three threads: one follows the journal, one answers clients and one publishes.
 
-Only the first and the last ever wait for Kafka.
+Only the first and the last ever wait for Kafka. With `data_dir`, the first thread of `serve` is the
+learner itself, and clients are answered from its model.
 """
 
 import gc
@@ -8,15 +9,18 @@ import logging
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from stream_nb.config.settings import Settings
 from stream_nb.errors import UserError
 from stream_nb.monitoring.endpoints import serving
 from stream_nb.runtime.follower import Follower
+from stream_nb.runtime.learner import learn
 from stream_nb.runtime.listeners import beside_learner, every_listener, reads_mail, spamd_alone
 from stream_nb.runtime.publisher import publish
 from stream_nb.runtime.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
+from stream_nb.runtime.single_machine import sole_learner
 from stream_nb.runtime.supervisor import start_process, supervise
 from stream_nb.runtime.warm_up import warm_up
 from stream_nb.serving.allocator import return_large_blocks
@@ -41,8 +45,12 @@ _SWITCH_SECONDS = 0.0002
 def run_serve(settings: Settings) -> None:
     """Answer in every protocol until told to stop."""
     _check(settings)
-    shared, registry = start_process(settings)
-    _run_threads(settings, shared, lambda gateway: every_listener(gateway, shared, registry))
+    work = partial(learn, with_events=True) if settings.data_dir else _follow
+    with sole_learner(settings):
+        shared, registry = start_process(settings)
+        _run_threads(
+            settings, shared, lambda gateway: every_listener(gateway, shared, registry), work
+        )
 
 
 def run_spamd(settings: Settings) -> None:
@@ -54,7 +62,7 @@ def run_spamd(settings: Settings) -> None:
     http = beside_learner(settings.http)
     with serving(shared, registry, http.host, http.port) as port:
         log.info("Metrics are at http://%s:%d/metrics", http.host, port)
-        _run_threads(settings, shared, lambda gateway: spamd_alone(gateway, shared))
+        _run_threads(settings, shared, lambda gateway: spamd_alone(gateway, shared), _follow)
 
 
 def _check(settings: Settings) -> None:
@@ -63,22 +71,27 @@ def _check(settings: Settings) -> None:
 
 
 def _run_threads(
-    settings: Settings, shared: SharedState, listen: Callable[[Gateway], list[Listener]]
+    settings: Settings,
+    shared: SharedState,
+    listen: Callable[[Gateway], list[Listener]],
+    work: Callable[[Cluster, Settings, SharedState], Replica],
 ) -> None:
+    """`work` keeps the engine up to date."""
+    shared.has_clients = True
     outbox = Outbox(int(settings.spamd.backlog_megabytes * _MEGABYTE), shared.spamd)
     listeners = listen(Gateway(settings, shared.reading, outbox))
-    restored, closed, topic = threading.Event(), threading.Event(), json_topic(settings)
+    closed, topic = threading.Event(), json_topic(settings)
     crashes: list[Exception] = []
 
     def is_ready() -> bool:
-        return shared.role != "restoring"
+        return shared.role != "restoring" or shared.engine is not None
 
     answering = _start(lambda: answer_clients(listeners, is_ready, shared.stop), shared, crashes)
     _tune_process(settings)
-    _start(lambda: _await_model(shared, restored), shared, crashes)
+    _start(lambda: _await_model(shared), shared, crashes)
     publishing = _start(lambda: publish(settings, topic, outbox, closed), shared, crashes)
     try:
-        supervise(settings, shared, lambda cluster: _follow(cluster, settings, shared, restored))
+        supervise(settings, shared, lambda cluster: work(cluster, settings, shared))
     finally:
         shared.stop.set()
         answering.join()
@@ -114,21 +127,17 @@ def _start(
     return thread
 
 
-def _await_model(shared: SharedState, restored: threading.Event) -> None:
-    """Clients are answered once the process has a role."""
-    restored.wait(_RESTORE_SECONDS)
-    if shared.engine is None and not shared.stop.is_set():
-        log.warning("Letting all mail through until `stream-nb run` has made a model")
-    shared.role = "spamd"
+def _await_model(shared: SharedState) -> None:
+    """Clients are answered once the process has a role, so give it one if the restore is slow."""
+    if not shared.stop.wait(_RESTORE_SECONDS) and shared.engine is None:
+        log.warning("Letting all mail through until a learner has made a model")
+        shared.role = "spamd"
 
 
-def _follow(
-    cluster: Cluster, settings: Settings, shared: SharedState, restored: threading.Event
-) -> Replica:
+def _follow(cluster: Cluster, settings: Settings, shared: SharedState) -> Replica:
     follower = Follower(cluster, settings, shared)
     follower.restore()
     shared.role = "spamd"
-    restored.set()
     while shared.running():
         follower.follow(0.25)
     return follower.replica

@@ -112,10 +112,11 @@ class Learner:
         for at, offset in offsets_handed_over(records, self._settings.topics.handoff).items():
             replica.offsets[at] = max(offset, replica.offsets.get(at, 0))
         replica.offsets.update(progress.offsets)
-        with shared.changing():
-            result = self._engine.step(
-                records, time.time(), self._store, self._backlog.settled, self._decoder
-            )
+        with shared.transaction():
+            with shared.changing():
+                result = self._engine.step(
+                    records, time.time(), self._store, self._backlog.settled, self._decoder
+                )
             if result.change or (replica.offsets, replica.topic_ids) != before:
                 write_entry = partial(replica.write_entry, change=result.change)
                 self._outputs.commit(records, result, progress, write_entry)

@@ -12,19 +12,39 @@ _LOCK_SECONDS = 1.0
 
 
 class SharedState(Status):
-    """One thread changes the engine. The others see only what has been committed."""
+    """One thread changes the engine. The figures show only what has been committed."""
 
     def __init__(self, name: str, engine: Engine | None = None) -> None:
         super().__init__(name)
         self.engine = engine
-        self.lock = threading.Lock()
+        self.has_clients = False
+        self.lock = threading.RLock()
+        """Held from the start of a change until it has been committed."""
+        self._engine_lock = threading.Lock()
         self._last_stats: dict[int, Stats] = {}
         """Under the number of the restore that they followed."""
 
     @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Around a change and its commit. Clients are answered while the commit waits."""
+        with self.lock:
+            try:
+                yield
+            except BaseException:
+                self.await_restore()
+                raise
+
+    def await_restore(self) -> None:
+        """Drop the state. Clients go on being answered from it until the next is restored."""
+        if self.role != "spamd":
+            self.role, self.lag = "restoring", {}
+        if not self.has_clients:
+            self.engine = None
+
+    @contextmanager
     def changing(self) -> Iterator[None]:
         """Keep readers from the engine, and withdraw it if the change fails half-way."""
-        with self.lock:
+        with self.lock, self._engine_lock:
             try:
                 yield
             except BaseException:
@@ -34,7 +54,7 @@ class SharedState(Status):
     @contextmanager
     def reading(self) -> Iterator[Engine | None]:
         """The engine, kept from changing. It is None while there is no model."""
-        with self.lock:
+        with self._engine_lock:
             yield self.engine
 
     def stats(self) -> Stats | None:

@@ -55,8 +55,7 @@ def supervise(settings: Settings, shared: SharedState, work: Callable[[Cluster],
                 replica = work(cluster)
         except TransportError as error:
             log.warning("%s; trying again", error)
-            if shared.role != "spamd":  # It goes on answering from the replica that it has.
-                shared.role, shared.engine, shared.lag = "restoring", None, {}
+            shared.await_restore()
             shared.stop.wait(_RETRY_SECONDS)
     state = {"entry": replica.number, "digest": replica.digest()} if replica else {}
     log.info("Stopped", extra=state)

@@ -23,7 +23,7 @@ class Kills(Campaign):
         self.traffic = Traffic(deployment, seed, [BufferedProducer(deployment)])
 
     def start(self, role):
-        return self.deployment.start("run", command=RIGGED)
+        return self.deployment.start("serve", command=RIGGED, spamd__port=0, milter__port=0)
 
 
 def main():

@@ -40,9 +40,9 @@ class BufferedProducer:
 class LocalDeployment(Deployment):
     def __init__(self, folder, **settings):
         self.name, self.folder = f"test-{uuid.uuid4().hex[:12]}", Path(folder)
-        self.data_dir = self.folder / self.name
+        self.settings = {"name": self.name, "data_dir": str(self.folder / self.name), **settings}
+        self.data_dir = Path(self.settings["data_dir"])
         self.database = self.data_dir / "stream-nb.sqlite"
-        self.settings = {"name": self.name, "data_dir": str(self.data_dir), **settings}
         self.services = []
 
     def connect(self, **more):

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from stream_nb.runtime.learner import learn
 from stream_nb.runtime.scorer import score
 from stream_nb.runtime.shared_state import SharedState
+from stream_nb.runtime.single_machine import sole_learner
 from stream_nb.runtime.supervisor import supervise
 from tests.support.deployment import until
 from tests.support.streams import settings_with
@@ -25,7 +26,9 @@ class Threaded:
 
     def _run(self):
         try:
-            self.outcome.set_result(supervise(self.settings, self.status, self._work))
+            with sole_learner(self.settings):
+                supervise(self.settings, self.status, self._work)
+            self.outcome.set_result(None)
         except Exception as error:
             self.outcome.set_exception(error)
 

@@ -3,9 +3,12 @@
 The database holds only committed records, so offsets have no gaps and a partition has one end.
 """
 
+import logging
 import sqlite3
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +18,10 @@ from stream_nb.transport.failures import TransportError
 from stream_nb.transport.port import Partition
 from stream_nb.transport.sqlite.data_dir import DATABASE, private_file, unusable
 
-OFFSET_BITS = 44
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 0.5
+_OFFSET_BITS = 44
 _VERSION = 1
 _SCHEMA = f"""
 PRAGMA page_size = 8192;
@@ -27,7 +33,7 @@ CREATE TABLE partitions (
     first INTEGER NOT NULL DEFAULT 0, next INTEGER NOT NULL DEFAULT 0
 );
 CREATE TABLE log (
-    id INTEGER PRIMARY KEY, -- The partition's id, then {OFFSET_BITS} bits of offset.
+    id INTEGER PRIMARY KEY, -- The partition's id, then {_OFFSET_BITS} bits of offset.
     timestamp INTEGER NOT NULL, key BLOB, headers BLOB, value BLOB
 );
 CREATE TABLE producers (name TEXT PRIMARY KEY, epoch INTEGER NOT NULL) WITHOUT ROWID;
@@ -36,10 +42,10 @@ CREATE TABLE progress (
     PRIMARY KEY (name, topic, number)
 ) WITHOUT ROWID;
 CREATE VIEW records AS
-    SELECT topic, number AS partition, log.id - (partitions.id << {OFFSET_BITS}) AS offset,
+    SELECT topic, number AS partition, log.id - (partitions.id << {_OFFSET_BITS}) AS offset,
         timestamp, CAST(key AS TEXT) AS key, CAST(value AS TEXT) AS value
     FROM partitions CROSS JOIN log
-    ON log.id BETWEEN partitions.id << {OFFSET_BITS} AND (partitions.id << {OFFSET_BITS}) + next;
+    ON log.id BETWEEN partitions.id << {_OFFSET_BITS} AND (partitions.id << {_OFFSET_BITS}) + next;
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """
@@ -82,7 +88,7 @@ class Client:
     def _extents(self, needed: Collection[Partition] = ()) -> dict[Partition, Extent]:
         """Those of all partitions, which must include the needed ones."""
         rows = self._select(
-            f"SELECT topic, number, id << {OFFSET_BITS}, first, next FROM partitions"
+            f"SELECT topic, number, id << {_OFFSET_BITS}, first, next FROM partitions"
         )
         extents = {(topic, number): Extent(*extent) for topic, number, *extent in rows}
         for topic, number in set(needed) - extents.keys():
@@ -100,6 +106,20 @@ class Client:
             return self._path.exists()
         except OSError as error:
             raise unusable(self._folder, error) from None
+
+    def _patiently(self, write: Callable[[], None]) -> None:
+        """Wait for room on the disk as for a broker, since a learner that fails must restore."""
+        deadline = time.monotonic() + self._timeout
+        for attempt in count():
+            try:
+                write()
+                return
+            except DiskError as error:
+                if time.monotonic() > deadline:
+                    raise
+                if not attempt:
+                    log.warning("Waiting to write: %s", error)
+                time.sleep(_RETRY_SECONDS)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

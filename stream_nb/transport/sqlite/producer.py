@@ -1,11 +1,10 @@
 """Writing, on SQLite. Records wait in memory, and go to the disk in one transaction."""
 
-import logging
 import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count, repeat
+from itertools import repeat
 from typing import TypeAlias
 
 import orjson
@@ -14,13 +13,10 @@ from stream_nb.config.connection import Connection
 from stream_nb.errors import UserError
 from stream_nb.transport.failures import TransportError
 from stream_nb.transport.port import MAX_WRITE_BYTES, Headers, Partition, Progress
-from stream_nb.transport.sqlite.client import Client, DiskError
-
-log = logging.getLogger(__name__)
+from stream_nb.transport.sqlite.client import Client
 
 _Row: TypeAlias = tuple[int, bytes | None, bytes | None, bytes]
 """A record's timestamp, key, headers and value."""
-_RETRY_SECONDS = 0.5
 _FENCE = "INSERT INTO producers VALUES (?, 0) ON CONFLICT (name) DO UPDATE SET epoch = epoch + 1"
 _NOTE_PROGRESS = """
 INSERT INTO progress VALUES (?1, ?2, ?3, ?4, ?5)
@@ -36,9 +32,7 @@ class Producer(Client):
         self._partitions: dict[str, int] = {}
 
     def fence(self) -> None:
-        with self._transaction() as database:
-            database.execute(_FENCE, [self._name])
-            self._epoch = self._latest_epoch()
+        self._patiently(self._take_next_epoch)
 
     def begin(self) -> None:
         """The database is not locked until the commit."""
@@ -69,18 +63,7 @@ class Producer(Client):
             self._write(None)
 
     def commit(self, progress: Progress | None = None) -> None:
-        """Wait for room on the disk as for a broker, since a failure costs a restore."""
-        deadline = time.monotonic() + self._timeout
-        for attempt in count():
-            try:
-                self._write(progress)
-                return
-            except DiskError as error:
-                if time.monotonic() > deadline:
-                    raise
-                if not attempt:
-                    log.warning("Waiting to commit: %s", error)
-                time.sleep(_RETRY_SECONDS)
+        self._patiently(lambda: self._write(progress))
 
     def _write(self, progress: Progress | None) -> None:
         with self._transaction() as database:
@@ -103,6 +86,11 @@ class Producer(Client):
                 "UPDATE partitions SET next = ? WHERE topic = ? AND number = ?",
                 (end + len(rows), *at),
             )
+
+    def _take_next_epoch(self) -> None:
+        with self._transaction() as database:
+            database.execute(_FENCE, [self._name])
+            self._epoch = self._latest_epoch()
 
     def _latest_epoch(self) -> int:
         [[epoch]] = self._select("SELECT epoch FROM producers WHERE name = ?", self._name)
