@@ -151,6 +151,7 @@ class Settings(Section):
         ["ham", "spam"], max_length=MAX_CLASSES
     )
     positive: Label | None = None
+    keep: Literal["all", "text", "hashes"] = "text"
     topics: TopicSettings = Field(default_factory=TopicSettings.model_construct)
     input: Annotated[dict[Topic, InputSettings], BeforeValidator(by_topic)] = {}
     schema_registry: RegistrySettings = Field(default_factory=RegistrySettings.model_construct)

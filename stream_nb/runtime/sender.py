@@ -5,6 +5,7 @@ order.
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -18,9 +19,9 @@ from stream_nb.engine.records.message import (
     PAYLOADS,
     Label,
     encode,
-    mail_bytes,
 )
 from stream_nb.engine.records.record import BadRecordError
+from stream_nb.engine.records.redaction import Redactor
 from stream_nb.features.message.identity import identity
 from stream_nb.features.message.mime import forwarded
 from stream_nb.limits import SAFE_RECORD_BYTES
@@ -110,6 +111,8 @@ class Sender:
         self.topic = json_topic(settings)
         ensure_topics(cluster.admin, settings, [self.topic])
         self._admin, self._topics, self._producer = cluster.admin, topics, cluster.producer()
+        self._redactor = Redactor(settings.keep, settings.features)
+        self._keeps_text = settings.keep != "hashes"
         self._unflushed = self._unflushed_bytes = 0
         self.sent = 0
         """How many records Kafka has acknowledged."""
@@ -129,12 +132,10 @@ class Sender:
             self._flush()
 
     def _queue(self, place: int, record: SourceRecord, event: dict[str, Any] | None) -> None:
-        value = record if isinstance(record, bytes) else encode(record)
-        if len(value) > SAFE_RECORD_BYTES:
-            value = value if event is None else encode(_with_raw_mail(event))
-            if len(value) > self._limit:
-                self.too_large.append(place)
-                return
+        value = self._value(record, event)
+        if len(value) > SAFE_RECORD_BYTES and len(value) > self._limit:
+            self.too_large.append(place)
+            return
         name = event and event.get("id")
         key = str(name).encode()[:MAX_ID_LENGTH] if isinstance(name, str | int) else None
         self._producer.send(self.topic, [key], [value])
@@ -142,6 +143,15 @@ class Sender:
         self._unflushed_bytes += len(value)
         if self._unflushed >= _QUEUE_RECORDS or self._unflushed_bytes >= _QUEUE_BYTES:
             self._flush()
+
+    def _value(self, record: SourceRecord, event: dict[str, Any] | None) -> bytes:
+        """A bad record goes as it is, to be dead-lettered; or empty, if no text may be kept."""
+        if event and (not self._keeps_text or "mail" in event or "mail_base64" in event):
+            with suppress(BadRecordError):
+                return encode(self._redactor.record(event))
+        if not self._keeps_text:
+            return b""
+        return record if isinstance(record, bytes) else encode(record)
 
     @cached_property
     def _limit(self) -> int:
@@ -161,12 +171,3 @@ def parsed(record: SourceRecord) -> dict[str, Any] | None:
     except orjson.JSONDecodeError:
         return None
     return event if isinstance(event, dict) else None
-
-
-def _with_raw_mail(event: dict[str, Any]) -> dict[str, Any]:
-    """The event with its mail as bytes, the only form in which mail is abridged to fit."""
-    try:
-        mail = mail_bytes(event.get("mail"), event.get("mail_base64"))
-    except BadRecordError:
-        return event
-    return {**{name: it for name, it in event.items() if name != "mail_base64"}, "mail": mail}

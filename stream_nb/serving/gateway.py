@@ -13,6 +13,7 @@ from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.feedback.event_index import UNKNOWN
 from stream_nb.engine.records.message import PAYLOADS, Payload, Verdict, encode
+from stream_nb.engine.records.redaction import Redactor
 from stream_nb.serving.outbox import Outbox, PendingRecord
 
 _RECENT_EVENTS = 10_000
@@ -32,6 +33,7 @@ class Gateway:
     ) -> None:
         """`engine()` gives the replica's engine, if there is one, and locks it."""
         self.settings, self.engine, self._outbox = settings, engine, outbox
+        self.redactor = Redactor(settings.keep, settings.features)
         self._recent: deque[int] = deque(maxlen=_RECENT_EVENTS)
         """The keys of the last events that were published, which the replica may still lack."""
 
@@ -51,6 +53,10 @@ class Gateway:
 
     def publish(self, fields: Fields, verdict: Verdict | None = None) -> None:
         """Publish a record when Kafka is there. An event brings the verdict that was served."""
+        self.publish_redacted(self.redactor.record(fields), verdict)
+
+    def publish_redacted(self, fields: Fields, verdict: Verdict | None) -> None:
+        """The same for fields that have been through the `redactor`."""
         served = _trimmed(verdict.header()) if verdict else None
         self._outbox.put(PendingRecord(*self._encoded(fields), served))
 
@@ -65,7 +71,9 @@ class Gateway:
                     loop.call_soon_threadsafe(on_done, all(outcomes))
 
         for fields in feedback:
-            self._outbox.put(PendingRecord(*self._encoded(fields), None, settle))
+            self._outbox.put(
+                PendingRecord(*self._encoded(self.redactor.record(fields)), None, settle)
+            )
 
     def _encoded(self, fields: Fields) -> tuple[bytes, bytes]:
         """The key and the value of everything that is published. A field of None is left out."""

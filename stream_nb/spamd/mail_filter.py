@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from stream_nb.engine.decisions.policy import Decider, Policy
 from stream_nb.engine.records.message import Label, Verdict
-from stream_nb.features.message.identity import abridge, identity
 from stream_nb.serving.gateway import Gateway
 from stream_nb.spamd.rating import NO_VERDICT, NOT_JUDGED, Rating, Scale
 
@@ -20,16 +19,20 @@ class MailFilter:
 
     def check(self, mails: Sequence[bytes], users: Sequence[str | None]) -> list[Rating]:
         """Rate each mail for its user, and publish it with the verdict."""
-        mails = list(map(abridge, mails))
+        redacted = list(map(self._gateway.redactor.mail, mails))
+        # A mail without its attachments has the same features, unless hashes come with it.
+        mails = [
+            mail if "hashed_features" in fields else fields["mail"]
+            for mail, (_, fields) in zip(mails, redacted, strict=True)
+        ]
         try:
             judged = self._judge(mails, users)
         except Exception:
             log.exception("Letting %d messages through unjudged", len(mails))
             judged = [(NO_VERDICT, NOT_JUDGED)] * len(mails)
         ratings = []
-        for mail, user, (verdict, rating) in zip(mails, users, judged, strict=True):
-            name = identity(mail)
-            self._gateway.publish({"id": name, "mail": mail, "user": user}, verdict)
+        for (name, fields), user, (verdict, rating) in zip(redacted, users, judged, strict=True):
+            self._gateway.publish_redacted({"id": name, **fields, "user": user}, verdict)
             ratings.append(rating._replace(id=name))
         return ratings
 

@@ -92,7 +92,7 @@ def test_with_hashes_no_text_is_stored_anywhere():
         {"mail_base64": base64.b64encode(SECRET).decode(), "label": "spam"},
         {"text": text, "features": {"size": 3}, "label": "ham"},
         {"text": text, "label": "third"},
-        {"text": text},
+        {"text": text, "mail": None, "hashed_features": None},
     ]
     records = stream.records(*(redacted(it, keep="hashes") for it in events))
     scored = stream.engine.score(records)

@@ -1,5 +1,6 @@
 """What is published of a text or a mail, by the setting `keep`. Features and identity stay."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ from stream_nb.engine.records.message import encode, mail_bytes
 from stream_nb.engine.records.record import BadRecordError, Reason
 from stream_nb.features.message import mime
 from stream_nb.features.message.attachments import without_attachments
-from stream_nb.features.message.identity import abridge, identity_of, joined, normal_form
+from stream_nb.features.message.identity import MAX_MESSAGE_BYTES, identity_of, joined, normal_form
 from stream_nb.limits import SAFE_RECORD_BYTES
 
 _MAIL = ("mail", "mail_base64")
@@ -26,39 +27,47 @@ class Redactor:
     def mail(self, raw: bytes) -> tuple[str, dict[str, Any]]:
         """A mail's identity, and the fields that stand for it in a record."""
         header, body = normal_form(raw)
-        name = identity_of(header, body)
+        fields = self._mail(raw, header, body)
+        return fields.get("mail_identity") or identity_of(header, body), fields
+
+    def _mail(self, raw: bytes, header: bytes, body: bytes) -> dict[str, Any]:
+        kept = without_attachments(header, body) if self._keep == "text" else body
+        if kept == body and self._keep != "hashes":
+            return {"mail": raw if len(raw) <= MAX_MESSAGE_BYTES else joined(header, body)}
+        fields: dict[str, Any] = {"mail_identity": identity_of(header, body)}
         if self._keep == "hashes":
-            return name, {"mail_identity": name, "hashed_features": self._hashed(raw)}
-        kept = body if self._keep == "all" else without_attachments(header, body)
-        if kept == body:
-            return name, {"mail": abridge(raw)}
-        fields: dict[str, Any] = {"mail_identity": name, "mail": joined(header, kept)}
+            return fields | {"hashed_features": self._hashed(raw)}
+        fields["mail"] = joined(header, kept)
         # An attachment that is text, HTML or a message gives features, which must outlive it.
         if mime.read(fields["mail"]) != mime.read_normal_form(header, body):
             fields["hashed_features"] = self._hashed(raw)
             if len(encode(fields)) > SAFE_RECORD_BYTES - _ROOM_FOR_OTHER_FIELDS:
                 del fields["mail"]
-        return name, fields
+        return fields
 
-    def record(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def record(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Any event or feedback. With hashes alone, fields that the service ignores go too.
 
         May raise BadRecordError.
         """
         text, mail, encoded = map(fields.get, ("text", *_MAIL))
-        is_mail = mail is not None or encoded is not None
-        stated = {name: fields[name] for name in _STAND_INS if name in fields}
+        if sum(it is not None for it in (text, mail, encoded)) > 1:
+            raise BadRecordError(Reason.BAD_FIELD, "give only one of text, mail and mail_base64")
+        stated = {name: fields[name] for name in _STAND_INS if fields.get(name) is not None}
         if self._keep != "hashes":
             kept = {name: value for name, value in fields.items() if name not in _MAIL}
         else:
             kept = {name: fields[name] for name in _MEANINGFUL if name in fields}
             if "hashed_features" in stated:
                 return kept | stated
-            if text is not None and (is_mail or not isinstance(text, str)):
-                raise BadRecordError(Reason.BAD_FIELD, "text must be a string, and excludes mail")
-            if text is not None:
+            if isinstance(text, str):
                 return kept | {"hashed_features": self._hashed(text)}
-        return kept | self.mail(mail_bytes(mail, encoded))[1] | stated if is_mail else kept
+            if text is not None:
+                raise BadRecordError(Reason.BAD_FIELD, "text must be a string")
+        if mail is None and encoded is None:
+            return kept
+        raw = mail_bytes(mail, encoded)
+        return kept | self._mail(raw, *normal_form(raw)) | stated
 
     def _hashed(self, document: str | bytes) -> dict[str, Any]:
         sender = sender_of(document) if isinstance(document, bytes) else None
