@@ -1,6 +1,7 @@
 """Avro as Confluent's serializer writes it, and a registry that does not always answer."""
 
 import datetime
+import math
 import threading
 import uuid
 from collections import Counter
@@ -16,7 +17,7 @@ from stream_nb.transport import schema_registry
 from stream_nb.transport.schema_registry import RegistryAwayError, schemas_for
 from tests.support.broker import free_port
 from tests.support.registry import PASSWORD, record_of, registry, serializer
-from tests.support.streams import settings_with
+from tests.support.streams import Stream, settings_with
 
 NOTE = record_of("Note", body="string")
 
@@ -66,8 +67,21 @@ def test_unions_enums_and_logical_types_become_plain_values(server):
     read = reader(server, {"id": "id", "features": features, "label": "is_fraud"})
     event = read(serializer(server.url, "t", schema)(order))
     assert (event.id, event.label) == (str(uuid.UUID(int=1)), False)
+    assert math.isnan(event.payload.pop("weight"))
     expected = {"tier": "PRO", "total": 12.5, "note.body": "hi", "day": 10, "tags.via": "web"}
     assert (event.payload, type(event.payload["total"])) == (expected, float)
+
+
+@pytest.mark.parametrize("kind", ["adaptive", "mixed"])
+def test_numbers_that_json_lacks_leave_a_follower_equal(server, kind):
+    table = {"format": "avro", "features": ["x", "y"], "label": "l"}
+    stream = Stream(input={"t": table}, schema_registry=server.settings, model__kind=kind)
+    write = serializer(server.url, "t", record_of("Row", x="double", y="double", l="int"))
+    rows = [write({"x": x, "y": 1, "l": 0}) for x in (math.nan, 1, math.inf, math.nan, 2)]
+    decoder = Decoder(stream.settings, schemas_for(stream.settings))
+    stream.take(stream.engine.step(stream.records(*rows, topic="t"), 0, stream.recall, 0, decoder))
+    assert (stream.examples, stream.reasons) == ({0: 4}, ["bad_example"])
+    assert stream.follower().snapshot_bytes == stream.snapshot_bytes
 
 
 def test_keys_in_avro_or_in_plain_text(server):

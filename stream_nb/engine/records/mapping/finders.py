@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from stream_nb.config.field_paths import FieldPath, parse_paths
-from stream_nb.engine.records.mapping.field_types import FieldType
+from stream_nb.engine.records.mapping.field_types import FEATURE, TEXT, FieldType
 from stream_nb.engine.records.record import BadRecordError, Reason, Record
 
 Finder: TypeAlias = Callable[[Record, Any], Any]
 """Takes a record and its decoded value. It gives None if nothing is at the path."""
-KeyReader: TypeAlias = Callable[[Record, bool], Any]
-"""Decodes a record's key, knowing whether fields are sought in it."""
+KeyReader: TypeAlias = Callable[[Record], Any]
 
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _NAMES = {
@@ -27,36 +26,41 @@ class Items(list[Any]):
     """What a path with `*` finds."""
 
 
-def finder(text: str, kind: FieldType, read_key: KeyReader, takes_many: bool = False) -> Finder:
-    """With `takes_many`, the path may have a `*`, and then gives Items."""
-    plain, convert = kind.plain, kind.convert
+def finder(text: str, kind: FieldType, key_reader: Callable[[bool], KeyReader]) -> Finder:
+    """`key_reader` is told whether a path leads into the key. Text and features may be Items."""
+    plain, convert, takes_many = kind.plain, kind.convert, kind in (TEXT, FEATURE)
 
     def checked(found: Any) -> Any:
-        if found is None or type(found) in plain:
+        if found is None or (type(found) in plain and found != ""):
             return found
-        if type(found) is Items and takes_many:
+        if takes_many and type(found) is Items:
             return Items(it for it in map(checked, found) if it is not None) or None
         try:
             return convert(found)
         except ValueError:
             raise _wrong_type(text, kind, found, takes_many) from None
 
-    finders = [_finder(path, plain, checked, read_key) for path in parse_paths(text)]
+    finders = [_finder(path, plain, checked, key_reader) for path in parse_paths(text)]
     if len(finders) == 1:
         return finders[0]
     return lambda *where: next((it for find in finders if (it := find(*where)) is not None), None)
 
 
 def _finder(
-    path: FieldPath, plain: tuple[type, ...], checked: Callable[[Any], Any], read_key: KeyReader
+    path: FieldPath,
+    plain: tuple[type, ...],
+    checked: Callable[[Any], Any],
+    key_reader: Callable[[bool], KeyReader],
 ) -> Finder:
     root, steps = path
     if root == "header":
-        return lambda record, _: checked(dict(record.headers or ()).get(steps[0]))  # type: ignore[arg-type]
-    if root == "key" and not steps:
-        return lambda record, _: checked(read_key(record, False))
+        name = str(steps[0])
+        return lambda record, _: checked(dict(record.headers or ()).get(name))
     if root == "key":
-        return lambda record, _: checked(_walk(read_key(record, True), steps))
+        read_key = key_reader(bool(steps))
+        if not steps:
+            return lambda record, _: checked(read_key(record))
+        return lambda record, _: checked(_walk(read_key(record), steps))
     if any(step is None or _INDEX.fullmatch(step) for step in steps):
         return lambda _, value: checked(_walk(value, steps))
 
@@ -67,7 +71,7 @@ def _finder(
                 found = found[step]
         except (KeyError, TypeError):
             return None
-        return found if type(found) in plain else checked(found)
+        return found if type(found) in plain and found else checked(found)
 
     return find_by_keys
 

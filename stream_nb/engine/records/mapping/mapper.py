@@ -1,9 +1,9 @@
 """The format of records that a table `[input.TOPIC]` describes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from stream_nb.config.other_topics import WHOLE_OBJECT, InputSettings
 from stream_nb.config.settings import Label
@@ -12,14 +12,13 @@ from stream_nb.engine.records.input_formats import (
     check_decoded,
     json_fields,
     raw_mail_fields,
-    read_json,
 )
 from stream_nb.engine.records.mapping import field_types
-from stream_nb.engine.records.mapping.avro import Schemas, is_framed, read_avro
-from stream_nb.engine.records.mapping.finders import Finder, Items, KeyReader, finder
+from stream_nb.engine.records.mapping.avro import Schemas
+from stream_nb.engine.records.mapping.finders import Finder, Items, finder
+from stream_nb.engine.records.mapping.keys_and_values import key_reader, value_reader
 from stream_nb.engine.records.record import BadRecordError, Reason, Record
 
-_ValueReader: TypeAlias = Callable[[Record, bytes], Any]
 _PAYLOADS = frozenset({"text", "mail", "features"})
 
 
@@ -31,16 +30,13 @@ def mapped_format(table: InputSettings, classes: Sequence[Label], schemas: Schem
 
 class Mapper:
     def __init__(self, table: InputSettings, classes: Sequence[Label], schemas: Schemas) -> None:
-        self._table, read_key = table, _key_reader(table, schemas)
-        self._read_value = _value_reader(table, schemas)
+        self._table = table
+        self._read_value = value_reader(table, schemas)
         self._by_setting: dict[str, Finder] = {}
 
         def find(setting: str, path: str, kind: field_types.FieldType) -> Finder:
-            takes_many = kind in (field_types.TEXT, field_types.FEATURE)
-            self._by_setting[f'{setting} = "{path}"'] = found = finder(
-                path, kind, read_key, takes_many
-            )
-            return found
+            found = finder(path, kind, partial(key_reader, table, schemas))
+            return self._by_setting.setdefault(f'{setting} = "{path}"', found)
 
         single = {
             "id": field_types.ID,
@@ -82,23 +78,13 @@ class Mapper:
 
     def unmatched(self, records: Sequence[Record]) -> list[str]:
         """The settings whose paths find nothing, of any type, in any record that is readable."""
-        values = []
+        readable = []
         for record in records:
             with suppress(BadRecordError):
-                data = record.value
-                values.append(
-                    (
-                        record,
-                        self._read_value(record, data)
-                        if data and isinstance(data, bytes)
-                        else None,
-                    )
-                )
-        return [
-            name
-            for name, find in self._by_setting.items()
-            if values and not any(_matches(find, *it) for it in values)
-        ]
+                value: Any = record.value
+                readable.append((record, self._read_value(record, value) if value else None))
+        finders = self._by_setting.items() if readable else ()
+        return [name for name, find in finders if not any(_matches(find, *it) for it in readable)]
 
     def _lack(self, fields: Mapping[str, Any], value: bytes) -> BadRecordError:
         table = self._table
@@ -135,37 +121,3 @@ def _features(finders: Mapping[str, Finder], record: Record, value: Any) -> dict
         elif found is not None:
             features[name] = found
     return features or None
-
-
-def _value_reader(table: InputSettings, schemas: Schemas) -> _ValueReader:
-    """A value that no path leads into is not decoded, and so may be in any format."""
-    if table.format in ("text", "mail") or not table.value_paths:
-        return lambda record, value: value
-    return partial(read_avro, schemas, "value") if table.format == "avro" else read_json
-
-
-def _key_reader(table: InputSettings, schemas: Schemas) -> KeyReader:
-    stated, may_be_avro = table.key_format, table.format == "avro" and not table.key_format
-
-    def read_key(record: Record, has_fields: bool) -> Any:
-        key = record.key
-        if not key or not (stated or may_be_avro or has_fields):
-            return key
-        try:
-            if stated == "avro" or (may_be_avro and is_framed("key", record, key)):
-                return read_avro(schemas, "key", record, key)
-            if stated == "integer":
-                return _integer(key)
-            return read_json(record, key, "key") if stated == "json" or has_fields else key
-        except BadRecordError as error:
-            detail = f"@key cannot be read ({error.args[1]}): check key_format"
-            raise BadRecordError(Reason.MALFORMED, detail) from None
-
-    return read_key
-
-
-def _integer(key: bytes) -> int:
-    """As Java's serializers of shorts, integers and longs write them."""
-    if len(key) not in (2, 4, 8):
-        raise BadRecordError(Reason.MALFORMED, f"no integer has {len(key)} bytes")
-    return int.from_bytes(key, signed=True)

@@ -1,0 +1,104 @@
+"""CPU per event through Apache Kafka: other teams' records by a mapping, beside our own.
+
+The same labeled events are sent in each form, keyed by their ids, to one service that reads them
+from three topics in turn. The mapped forms are nested, have the id in the key alone, and so also
+get the key as a header on each prediction.
+"""
+
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import orjson
+
+from benchmarks.harness import compare, data
+from benchmarks.rig import PARTITIONS, Rig, broker, cpu_seconds, events, rig
+from stream_nb.sources.reader import Event, read
+from tests.support.registry import record_of, registry, serializer
+
+CLIENTS = ("librdkafka", "kafka-python")
+FORMS = {"events": "our own records", "json": "mapped JSON", "avro": "mapped Avro"}
+_AVRO_TYPES = {str: "string", int: "long", float: "double"}
+
+
+def _tickets() -> Iterator[Event]:
+    """Posts in 20 classes, with three made-up fields."""
+    rng = random.Random(0)
+    for post in map(orjson.loads, events("20 classes", 3000)):
+        fields = {
+            "plan": rng.choice("abc"),
+            "region": rng.choice("nesw"),
+            "seats": rng.randrange(99),
+        }
+        yield post | {"features": fields}
+
+
+WORKLOADS: dict[str, Callable[[], Iterable[Any]]] = {
+    "tickets": _tickets,
+    "Electricity": lambda: read([str(data() / "tables/elec.csv")]),
+    "SMS": lambda: map(orjson.loads, events("SMS", 50_000)),
+}
+
+
+def _nested(event: Event) -> dict[str, Any]:
+    note = {"note": {"body": event["text"]}} if "text" in event else {}
+    account = {"account": event["features"]} if "features" in event else {}
+    return {"ticket": note | account, "routing": {"queue": event["label"]}}
+
+
+def _table(event: Event) -> dict[str, Any]:
+    text = ["ticket.note.body"] if "text" in event else []
+    features = {name: f"ticket.account.{name}" for name in event.get("features", ())}
+    return {"id": "@key", "text": text, "features": features, "label": "routing.queue"}
+
+
+def _schema(value: Any, name: str = "event") -> Any:
+    if not isinstance(value, dict):
+        return _AVRO_TYPES[type(value)]
+    return record_of(name.title(), **{key: _schema(it, key) for key, it in value.items()})
+
+
+def _cost(
+    bench: Rig, service: Any, topic: str, write: Callable[[Any], bytes], sent: list[Any]
+) -> float:
+    """Each turn has new ids, so that no event is a repeat."""
+    named = [event | {"id": f"{bench.sent}-{event['id']}"} for event in sent]
+    records = [(write(event), event["id"]) for event in named]
+    before = cpu_seconds(service.process)
+    for value, key in records:
+        bench.producer.produce(bench.deployment.topic(topic), value, key)
+    bench.producer.flush()
+    bench.sent += len(records)
+    bench.wait()
+    return (cpu_seconds(service.process) - before) / len(records) * 1e6
+
+
+def side_by_side(address: str, client: str, title: str) -> None:
+    sent = list(WORKLOADS[title]())
+    table = _table(sent[0])
+    with rig(address, kafka__client=client) as bench, registry() as server:
+        deployment = bench.deployment
+        to_avro = serializer(server.url, deployment.topic("avro"), _schema(_nested(sent[0])))
+        writers = {
+            "events": orjson.dumps,
+            "json": lambda event: orjson.dumps(_nested(event)),
+            "avro": lambda event: to_avro(_nested(event)),
+        }
+        tables = {deployment.topic(it): table | {"format": it} for it in ("json", "avro")}
+        for short in ("json", "avro"):
+            deployment.create(short, PARTITIONS)
+        service = deployment.start(input=tables, schema_registry=server.settings).becomes("learner")
+        turns = {FORMS[it]: partial(_cost, bench, service, it, writers[it]) for it in FORMS}
+        for turn in turns.values():
+            turn(sent[: len(sent) // 3])
+        compare(f"{title}, on {client}", {name: partial(it, sent) for name, it in turns.items()})
+
+
+if __name__ == "__main__":
+    with broker() as bootstrap:
+        for workload in WORKLOADS:
+            for kind in CLIENTS:
+                if {*sys.argv[1:]} <= {workload, kind}:
+                    side_by_side(bootstrap, kind, workload)
