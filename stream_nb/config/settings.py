@@ -63,6 +63,11 @@ class KafkaSettings(Connection, Section):
     batch_milliseconds: float = Field(20, ge=0)
     skip_lost_input: bool = False
 
+    @property
+    def batch_bytes(self) -> int:
+        """A commit on SQLite is cheap, and the clients of `serve` wait while a batch is learned."""
+        return 512 << 10 if self.data_dir else 8 << 20
+
 
 class ModelSettings(Section):
     kind: str = "discriminative"
@@ -239,6 +244,8 @@ class Settings(Section):
             self.data_dir = Path(os.path.expanduser(self.data_dir)).absolute()  # noqa: PTH111
             self.kafka = self.kafka.in_folder(self.data_dir)
             self.topics.manage, self.topics.partitions, self.topics.replication_factor = True, 1, 1
+            if "cache_megabytes" not in self.feedback.model_fields_set:
+                self.feedback.cache_megabytes = 2  # An event is quickly read again.
         return self
 
     @model_validator(mode="after")

@@ -2,7 +2,6 @@
 
 from stream_nb.config.settings import Settings
 from stream_nb.transport.cluster import Cluster
-from stream_nb.transport.hanging_transactions import GuardedProducer, Scope, Watcher
 from stream_nb.transport.port import Producer
 
 
@@ -12,6 +11,9 @@ def fenced_producer(cluster: Cluster, settings: Settings, transactional_id: str)
     if transactions is None:
         producer.fence()
         return producer
+    # The import loads kafka-python, which a process on SQLite has no use for.
+    from stream_nb.transport.hanging_transactions import GuardedProducer, Scope, Watcher
+
     topics, scorers = settings.topics, f"{settings.name}.scorer."
     is_scorer = transactional_id.startswith(scorers)
     outputs = [topics.predictions, topics.dead_letters, topics.handoff]

@@ -8,8 +8,7 @@ from stream_nb.engine.records.record import Record
 from stream_nb.runtime.inputs.merge import Merge
 from stream_nb.transport.port import Admin, Consumer, Offsets, Partition
 
-_BATCH_BYTES = 8 << 20
-_MERGE_BYTES = 32 << 20
+_MERGE_BATCHES = 4
 _POLL_RECORDS = 2000
 _NAP_SECONDS = 0.005
 _LIVE_SECONDS = 1
@@ -42,7 +41,7 @@ class Fetcher:
         if self._merge.sizes().keys() - self._held_back:
             seconds = _NAP_SECONDS
         count, size, deadline = 0, 0, 0.0
-        while count < self._settings.batch_records and size < _BATCH_BYTES:
+        while count < self._settings.batch_records and size < self._settings.batch_bytes:
             limit = min(_POLL_RECORDS, self._settings.batch_records - count)
             records = self._consumer.poll(_NAP_SECONDS if count else seconds, limit)
             if (partitions := self._consumer.reassigned()) is not None:
@@ -56,7 +55,7 @@ class Fetcher:
                 if len(records) < _POLL_RECORDS // 20:  # Many small fetches would cost more.
                     time.sleep(_NAP_SECONDS)
         self._note_positions()
-        is_full = count >= self._settings.batch_records or size >= _BATCH_BYTES
+        is_full = count >= self._settings.batch_records or size >= self._settings.batch_bytes
         if is_full or self._merge.oldest() < time.time() - _LIVE_SECONDS:
             self._ends = self._admin.offsets(self._positions, "stable")
         return None
@@ -67,7 +66,9 @@ class Fetcher:
         unread = {
             at: at not in self._paused for at in self._lags() if self._moved_at[at] > recently
         }
-        return self._merge.take(unread, self._held_back, self._settings.batch_records, _BATCH_BYTES)
+        return self._merge.take(
+            unread, self._held_back, self._settings.batch_records, self._settings.batch_bytes
+        )
 
     def offsets(self) -> Offsets:
         """For each partition, the offset before which every record has been taken."""
@@ -95,9 +96,10 @@ class Fetcher:
         nothing, and until it answers, the client asks it for no other partition.
         """
         sizes, lags = self._merge.sizes(), self._lags()
-        share = _MERGE_BYTES // max(len(sizes), 1)
+        room = _MERGE_BATCHES * self._settings.batch_bytes
+        share = room // max(len(sizes), 1)
         paused = self._held_back | {at for at in self._paused if sizes.get(at, 0) > share // 2}
-        if sum(sizes.values()) > _MERGE_BYTES:
+        if sum(sizes.values()) > room:
             paused |= {at for at, size in sizes.items() if size > share}
         if sum(lags.values()) > _LIVE_LAG:
             paused |= self._positions.keys() - lags.keys()
