@@ -12,6 +12,7 @@ from stream_nb.cli.check import check
 from stream_nb.cli.compile import compile_
 from stream_nb.cli.demo import demo
 from stream_nb.cli.evaluate import evaluate
+from stream_nb.cli.explain import explain
 from stream_nb.cli.model import model
 from stream_nb.cli.run import run
 from stream_nb.cli.send import send
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, check, run, send, serve, spamd, evaluate):
+for command in (demo, check, run, send, serve, spamd, explain, evaluate):
     app.command()(command)
 app.command("compile")(compile_)
 app.add_typer(model, name="model")

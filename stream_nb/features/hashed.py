@@ -9,8 +9,9 @@ from river import base
 
 from stream_nb.examples import HashedRows, Tokens
 from stream_nb.features import FEATURES_VERSION, documents
+from stream_nb.features.origins import Piece, name_features, pieces_by_feature
 from stream_nb.features.sections import END
-from stream_nb.features.tokeniser import Parameters, name_features, tokenise
+from stream_nb.features.tokeniser import Parameters, tokenise
 
 
 class HashedFeatures(base.Transformer):
@@ -60,6 +61,10 @@ class HashedFeatures(base.Transformer):
         """Return the features of many documents, at a far lower cost for each."""
         rows = [*map(self._sections, items), b""]
         return tokenise(END.join(rows), len(rows) - 1, self._parameters(), bool(self.binary))
+
+    def pieces(self, document: Any) -> dict[int, list[Piece]]:
+        """The words, links, senders and so on that each of a document's features touches."""
+        return pieces_by_feature(self._sections(document) + END, self._parameters())
 
     def settings(self) -> dict[str, Any]:
         """All that decides which ids a document gets, as it is stored beside a model."""

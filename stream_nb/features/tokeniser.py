@@ -1,7 +1,6 @@
 """Which features each section of a text or message gives, over a whole batch in one call."""
 
 import math
-import re
 from collections.abc import Callable
 from typing import TypeAlias, cast
 
@@ -17,7 +16,6 @@ from stream_nb.features.characters import (
     append,
     fold,
     glyph_table,
-    to_text,
 )
 from stream_nb.features.html.entities import entity_table
 from stream_nb.features.html.visible_text import Inputs, ParserState, new_parser_state, read_html
@@ -29,9 +27,7 @@ from stream_nb.features.opaque_tokens import drop_opaque_tokens
 from stream_nb.features.subroutines import outermost_subroutine, subroutine
 from stream_nb.features.tokens import (
     FIELD,
-    GRAM,
     HIDDEN_TEXT,
-    HOST,
     LENGTH,
     LOOKALIKES,
     Sink,
@@ -51,13 +47,11 @@ FIELD_WORDS, FIELD_GRAMS = 300, 50
 MARKUP_WORDS = 1500
 
 _HEADER, _HTML, _END = ord(sections.HEADER), ord(sections.HTML), ord(sections.END)
-_SECTION = re.compile(b"[%b-%b][^%b-%b]*" % ((sections.HEADER, sections.END) * 2))
 _LINE_FEED, _COLON, _SPACE, _TAB = b"\n: \t"
 _SUBJECT = name_key("subject")
-_MARKUP_SALT, _FIELD_SALT = 1, 2
+MARKUP_SALT, FIELD_SALT = 1, 2
 _IDS_PER_BYTE, _GLYPHS_PER_BYTE, _HOST_CODES_PER_BYTE = 8, 2, 2
-_DISGUISES = {HIDDEN_TEXT: "disguise:hidden text", LOOKALIKES: "disguise:look-alike letters"}
-_LONGEST_NAME, _BLOCK = 80, 128
+_BLOCK = 128
 _NO_ORIGINS = np.empty((0, 4), np.int64)
 # numba compiles a kernel anew for each constant that it is called with, unless that is cast.
 _variable = cast(Callable[[int], int], np.int64)
@@ -73,35 +67,13 @@ def tokenise(data: bytes, rows: int, parameters: Parameters, binary: bool) -> Ha
     return HashedRows(starts, _tokenise(_inputs(data), parameters, binary, starts, _NO_ORIGINS)[0])
 
 
-def name_features(row: bytes, parameters: Parameters) -> dict[int, str]:
-    """Give each feature of one row a readable name, by its id."""
-    names: dict[int, str] = {}
-    _, _, seed = parameters
-    prefixes = {seed + _MARKUP_SALT: "html:", seed + _FIELD_SALT: "header:"}
-    for section in _SECTION.findall(row, endpos=len(row) - 1):
-        origins = np.empty((_IDS_PER_BYTE * len(section), 4), np.int64)
-        inputs, starts = _inputs(section + sections.END), np.zeros(2, np.int64)
-        ids, space = _tokenise(inputs, parameters, False, starts, origins)
-        glyphs, _, hosts = _buffers(space, len(section))
-        distinct = np.sort(np.unique(ids, return_index=True)[1])
-        for feature, origin in zip(ids[distinct].tolist(), origins[distinct].tolist(), strict=True):
-            names[feature] = _name(hosts if origin[0] == HOST else glyphs, prefixes, *origin)
-    return names
-
-
-def _name(
-    glyphs: Ints, prefixes: dict[int, str], form: int, salt: int, start: int, end: int
-) -> str:
-    if form in _DISGUISES:
-        return _DISGUISES[form]
-    if form == LENGTH:
-        return f"length:{math.ceil(2 ** (int(2 * math.log2(end - start)) / 2))}+"
-    text = to_text(glyphs[start:end][:_LONGEST_NAME])
-    if form == FIELD:
-        return prefixes.setdefault(salt, f"{text.lower()}:")
-    if form == HOST:
-        return f"url:{text.lower()}"
-    return prefixes.get(salt, "") + (f"[{text}]" if form == GRAM else text.lower())
+def trace(section: bytes, parameters: Parameters) -> tuple[Ints, Ints, Ints, Ints]:
+    """One section's ids with all repeats, their origins, and the glyphs and hosts of those."""
+    origins = np.empty((_IDS_PER_BYTE * len(section), 4), np.int64)
+    inputs, starts = _inputs(section + sections.END), np.zeros(2, np.int64)
+    ids, space = _tokenise(inputs, parameters, False, starts, origins)
+    glyphs, _, hosts = _buffers(space, len(section))
+    return ids, origins[: len(ids)], glyphs, hosts
 
 
 def _inputs(data: bytes) -> Inputs:
@@ -198,7 +170,7 @@ def _add_section(
         count = add_hosts(buffers, markup, stop, table, seed, sink, count)
         stop = drop_opaque_tokens(glyphs, markup, min(stop, markup + 3 * MARKUP_WORDS))
         stop = min(stop, markup + MARKUP_WORDS)
-        count = add_words(glyphs, markup, stop, seed + _MARKUP_SALT, pairs, LETTER, sink, count)
+        count = add_words(glyphs, markup, stop, seed + MARKUP_SALT, pairs, LETTER, sink, count)
     else:
         last = fold(data, start + 1, end, table, glyphs, 1)
     return _add_text(buffers, 0, append(glyphs, last, BLANK), table, parameters, sink, count)[0]
@@ -259,7 +231,7 @@ def _add_header(
         colon, stop = _field(data, at + 1, end)
         name = last
         blank = fold(data, at + 1, colon, table, glyphs, name)
-        salt = digest(glyphs, name, blank, seed + _FIELD_SALT)
+        salt = digest(glyphs, name, blank, seed + FIELD_SALT)
         count = add_one(salt, FIELD, name, blank, sink, count)
         glyphs[blank] = BLANK
         last = append(glyphs, fold(data, colon + 1, stop, table, glyphs, blank + 1), BLANK)
@@ -274,7 +246,7 @@ def _add_header(
         count = add_words(glyphs, blank, words_end, salt, pairs, LETTER, sink, count)
         if grams:
             grams_end = min(last, blank + FIELD_GRAMS * (1 + is_subject))
-            count = add_grams(glyphs, blank, grams_end, seed + _FIELD_SALT, sink, count)
+            count = add_grams(glyphs, blank, grams_end, seed + FIELD_SALT, sink, count)
         at = stop
     return count
 

@@ -26,13 +26,18 @@ _NUMBERS_SKIPPED = 1000
 
 def read_live(settings: Settings) -> tuple[Engine, Replica]:
     """The model as last committed, whatever kind the settings ask for."""
-    journal = settings.topics.journal
     with Cluster(settings.kafka) as cluster:
-        if cluster.admin.topics([journal]):
-            follower = Follower(cluster, settings, SharedState(settings.name), any_settings=True)
-            follower.catch_up("stable")
-            if follower.replica.engine:
-                return follower.replica.engine, follower.replica
+        return follow_to_end(cluster, settings, Replica(settings))
+
+
+def follow_to_end(cluster: Cluster, settings: Settings, empty: Replica) -> tuple[Engine, Replica]:
+    journal = settings.topics.journal
+    if cluster.admin.topics([journal]):
+        follower = Follower(cluster, settings, SharedState(settings.name), any_settings=True)
+        follower.replica = empty
+        follower.catch_up("stable")
+        if follower.replica.engine:
+            return follower.replica.engine, follower.replica
     raise UserError(f"there is no model in {journal}: check the name, or start `stream-nb run`")
 
 

@@ -57,6 +57,8 @@ class Scale:
         (kept, lost), (missed, caught) = risk.cost_matrix(loss, [ham, spam]).tolist()
         is_trade = lost > kept and missed > caught
         self._boundary = math.log((lost - kept) / (missed - caught)) if is_trade else 0.0
+        self.neutral = THRESHOLD - self._boundary
+        """The score of even odds."""
 
     def rate(self, verdict: Verdict, reasons: Sequence[tuple[str, float]] = ()) -> Rating:
         ham, spam = map(verdict.log_proba.get, (self._ham, self._spam))
