@@ -5,6 +5,7 @@ import sys
 
 ALL = (
     "service",
+    "mapping",
     "latency",
     "backlog",
     "spamd",

@@ -14,7 +14,7 @@ from typing import Any
 import orjson
 
 from benchmarks.harness import compare, data
-from benchmarks.rig import PARTITIONS, Rig, broker, cpu_seconds, events, rig
+from benchmarks.rig import PARTITIONS, SOURCES, Rig, broker, cpu_seconds, events, rig
 from stream_nb.sources.reader import Event, read
 from tests.support.registry import record_of, registry, serializer
 
@@ -24,22 +24,20 @@ _AVRO_TYPES = {str: "string", int: "long", float: "double"}
 
 
 def _tickets() -> Iterator[Event]:
-    """Posts in 20 classes, with three made-up fields."""
-    rng = random.Random(0)
-    for post in map(orjson.loads, events("20 classes", 3000)):
-        fields = {
-            "plan": rng.choice("abc"),
-            "region": rng.choice("nesw"),
-            "seats": rng.randrange(99),
-        }
-        yield post | {"features": fields}
+    """The bodies of posts in 20 classes, with three made-up fields."""
+    rng, posts = random.Random(0), list(read([str(data() / SOURCES["20 classes"])]))
+    for post in rng.sample(posts, 3000):
+        body = post["mail"].partition(b"\n\n")[2].decode("latin-1")
+        fields = {"plan": rng.choice("abc"), "zone": rng.choice("nesw"), "seats": rng.randrange(99)}
+        yield {"id": post["id"], "text": body, "features": fields, "label": post["label"]}
 
 
-WORKLOADS: dict[str, Callable[[], Iterable[Any]]] = {
-    "tickets": _tickets,
-    "Electricity": lambda: read([str(data() / "tables/elec.csv")]),
-    "SMS": lambda: map(orjson.loads, events("SMS", 50_000)),
+WORKLOADS: dict[str, tuple[str, Callable[[], Iterable[Any]]]] = {
+    "tickets": ("adaptive", _tickets),
+    "Electricity": ("adaptive", lambda: read([str(data() / "tables/elec.csv")])),
+    "SMS": ("multinomial", lambda: map(orjson.loads, events("SMS", 50_000))),
 }
+"""Each with its kind of model. The cheaper an event is, the more its mapping shows."""
 
 
 def _nested(event: Event) -> dict[str, Any]:
@@ -76,9 +74,10 @@ def _cost(
 
 
 def side_by_side(address: str, client: str, title: str) -> None:
-    sent = list(WORKLOADS[title]())
+    kind, source = WORKLOADS[title]
+    sent = list(source())
     table = _table(sent[0])
-    with rig(address, kafka__client=client) as bench, registry() as server:
+    with rig(address, kafka__client=client, model__kind=kind) as bench, registry() as server:
         deployment = bench.deployment
         to_avro = serializer(server.url, deployment.topic("avro"), _schema(_nested(sent[0])))
         writers = {
@@ -99,6 +98,6 @@ def side_by_side(address: str, client: str, title: str) -> None:
 if __name__ == "__main__":
     with broker() as bootstrap:
         for workload in WORKLOADS:
-            for kind in CLIENTS:
-                if {*sys.argv[1:]} <= {workload, kind}:
-                    side_by_side(bootstrap, kind, workload)
+            for library in CLIENTS:
+                if {*sys.argv[1:]} <= {workload, library}:
+                    side_by_side(bootstrap, library, workload)

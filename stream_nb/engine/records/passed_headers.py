@@ -1,6 +1,8 @@
 """The headers that a prediction or a dead letter takes over from its record."""
 
 from collections.abc import Container, Sequence
+from itertools import compress, count
+from operator import attrgetter
 
 from stream_nb.engine.records.record import Record
 
@@ -29,8 +31,8 @@ def passed_headers(
         else None
         for record, own in zip(records, keys, strict=True)
     ]
-    for i, record in enumerate(records):
-        if record.headers and (tracing := _tracing(record.headers)):
+    for i in compress(count(), map(attrgetter("headers"), records)):
+        if tracing := _tracing(records[i].headers or ()):
             passed[i] = [*(passed[i] or ()), *tracing]
     return passed if any(passed) else None
 

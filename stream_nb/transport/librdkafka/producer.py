@@ -54,7 +54,8 @@ class Producer(Client):
         with self._translated():
             if headers:
                 for key, value, its_headers in zip(keys, values, headers, strict=True):
-                    produce(topic, value, key, chosen, headers=its_headers)
+                    # No callbacks and no timestamp. A keyword would slow the call by half.
+                    produce(topic, value, key, chosen, None, None, 0, its_headers)
             else:
                 for key, value in zip(keys, values, strict=True):
                     produce(topic, value, key, chosen)

@@ -46,6 +46,16 @@ def finder(text: str, kind: FieldType, key_reader: Callable[[bool], KeyReader]) 
     return lambda *where: next((it for find in finders if (it := find(*where)) is not None), None)
 
 
+def plain_keys(text: str) -> tuple[str, ...]:
+    """The steps of a path that is no more than keys in the value, and otherwise none."""
+    (root, steps), *alternatives = parse_paths(text)
+    return () if alternatives or root != "value" or not _are_keys(steps) else tuple(map(str, steps))
+
+
+def _are_keys(steps: Sequence[str | None]) -> bool:
+    return not any(step is None or _INDEX.fullmatch(step) for step in steps)
+
+
 def _finder(
     path: FieldPath,
     plain: tuple[type, ...],
@@ -61,7 +71,7 @@ def _finder(
         if not steps:
             return lambda record, _: checked(read_key(record))
         return lambda record, _: checked(_walk(read_key(record), steps))
-    if any(step is None or _INDEX.fullmatch(step) for step in steps):
+    if not _are_keys(steps):
         return lambda _, value: checked(_walk(value, steps))
 
     def find_by_keys(record: Record, found: Any) -> Any:

@@ -15,11 +15,13 @@ from stream_nb.engine.records.input_formats import (
 )
 from stream_nb.engine.records.mapping import field_types
 from stream_nb.engine.records.mapping.avro import Schemas
-from stream_nb.engine.records.mapping.finders import Finder, Items, finder
+from stream_nb.engine.records.mapping.finders import Finder, finder
 from stream_nb.engine.records.mapping.keys_and_values import key_reader, value_reader
+from stream_nb.engine.records.mapping.payloads import features_finder, text_finder
 from stream_nb.engine.records.record import BadRecordError, Reason, Record
 
 _PAYLOADS = frozenset({"text", "mail", "features"})
+_FEEDBACK = frozenset({"id", "label"})
 
 
 def mapped_format(table: InputSettings, classes: Sequence[Label], schemas: Schemas) -> InputFormat:
@@ -49,9 +51,10 @@ class Mapper:
             for name, kind in single.items()
             if (path := getattr(table, name))
         }
-        if texts := [find("text", path, field_types.TEXT) for path in table.text]:
-            is_one = len(texts) == 1 and "*" not in table.text[0]
-            finders["text"] = texts[0] if is_one else partial(_joined, texts)
+        if table.text:
+            finders["text"] = text_finder(
+                {it: find("text", it, field_types.TEXT) for it in table.text}
+            )
         if whole := table.features.get(WHOLE_OBJECT):
             finders["features"] = find("features", whole, field_types.FEATURES)
         elif table.features:
@@ -59,7 +62,7 @@ class Mapper:
                 name: find(f"features.{name}", path, field_types.FEATURE)
                 for name, path in table.features.items()
             }
-            finders["features"] = partial(_features, each)
+            finders["features"] = features_finder(table.features, each)
         self._finders = list(finders.items())
         # A record with no value can be feedback by its key and headers, but never an event.
         self._tombstone_finders = [it for it in self._finders if it[0] not in _PAYLOADS]
@@ -72,7 +75,8 @@ class Mapper:
         for name, find in self._finders if value else self._tombstone_finders:
             if (found := find(record, decoded)) is not None:
                 fields[name] = found
-        if _PAYLOADS.isdisjoint(fields) and not ("label" in fields and "id" in fields):
+        is_partial = len(fields) < len(self._finders)
+        if is_partial and _PAYLOADS.isdisjoint(fields) and not fields.keys() >= _FEEDBACK:
             raise self._lack(fields, value)
         return fields
 
@@ -102,22 +106,3 @@ def _matches(find: Finder, record: Record, value: Any) -> bool:
     with suppress(BadRecordError):
         return find(record, value) is not None
     return True
-
-
-def _joined(finders: Sequence[Finder], record: Record, value: Any) -> str | None:
-    texts = []
-    for find in finders:
-        if (found := find(record, value)) is not None:
-            texts.append(found if type(found) is str else "\n".join(found))
-    return "\n".join(texts) if texts else None
-
-
-def _features(finders: Mapping[str, Finder], record: Record, value: Any) -> dict[str, Any] | None:
-    """Each item of a list is a feature of its own, such as `tags=urgent`."""
-    features: dict[str, Any] = {}
-    for name, find in finders.items():
-        if type(found := find(record, value)) is Items:
-            features |= {f"{name}={item}": True for item in found}
-        elif found is not None:
-            features[name] = found
-    return features or None
