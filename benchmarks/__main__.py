@@ -9,6 +9,7 @@ ALL = (
     "latency",
     "backlog",
     "spamd",
+    "serve",
     "mail_speed",
     "mail_quality",
     "mail_feedback",

@@ -24,6 +24,7 @@ from stream_nb.engine.records.message import encode
 from stream_nb.sources.reader import read
 from tests.support.broker import Broker, free_port
 from tests.support.deployment import Deployment, Service, until
+from tests.support.local_deployment import LocalDeployment
 from tests.support.spamd import request
 
 PACE = 500
@@ -31,18 +32,26 @@ PACE = 500
 
 
 @contextmanager
-def trained(events: Sequence[dict], client: str) -> Iterator[tuple[Service, int]]:
-    """A spamd that has the model of these events, and its port."""
+def trained(
+    events: Sequence[dict], client: str, command: str = "spamd"
+) -> Iterator[tuple[Deployment, Service]]:
+    """A front end that has the model of these events. On "sqlite", it is its own learner."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        kafka = os.environ.get("KAFKA_BOOTSTRAP") or stack.enter_context(Broker(folder)).address
-        port = free_port()
-        deployment = Deployment(kafka, folder, spamd__port=port, kafka__client=client)
+        ports = {"spamd__port": free_port(), "milter__port": free_port()}
+        if client == "sqlite":
+            deployment = LocalDeployment(folder, **ports)
+        else:
+            kafka = os.environ.get("KAFKA_BOOTSTRAP") or stack.enter_context(Broker(folder)).address
+            deployment = Deployment(kafka, folder, kafka__client=client, **ports)
         stack.callback(lambda: [service.stop() for service in reversed(deployment.services)])
-        deployment.start("run").becomes("learner")
+        learner = deployment.start(command if client == "sqlite" else "run").becomes("learner")
         deployment.produce(*map(encode, events), partition=0)
         deployment.read(at_least=len(events))
-        yield deployment.start("spamd").becomes("spamd"), port
+        yield (
+            deployment,
+            learner if client == "sqlite" else deployment.start(command).becomes("spamd"),
+        )
 
 
 def latencies(port: int, requests: Sequence[bytes], clients: int, pace: float) -> list[float]:
@@ -118,7 +127,8 @@ def on_client(client: str) -> None:
     mails = [event["mail"] for event in events[half:]]
     large = [mail + (b"\n" + b"QUJD" * 19) * 325_000 for mail in mails[:5]]
     header = ("command", "clients", "a second", "median, ms", "p99, ms", "most, ms", "CPU, ms")
-    with trained(events[:half], client) as (spamd, port):
+    with trained(events[:half], client) as (deployment, spamd):
+        port = deployment.settings["spamd__port"]
         measure(spamd, port, "CHECK", [event["mail"] for event in events[:500]], 8)  # Warms up.
         runs = [("CHECK", 1), ("CHECK", 8), ("PROCESS", 8)]
         rows = [measure(spamd, port, command, mails, clients) for command, clients in runs]

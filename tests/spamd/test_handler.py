@@ -1,3 +1,4 @@
+import gc
 import re
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -148,6 +149,20 @@ def test_a_report_teaches_the_messages_that_it_forwards(spamc, local):
     assert done.result().stdout == b"Message successfully un/learned\n"
 
 
+def test_only_a_known_message_can_be_forgotten(spamc, local):
+    done = spamc("-L", "forget", stdin=SPAM)
+    assert (done.returncode != 0, done.stdout, len(local.outbox)) == (True, b"", 0)
+    assert f"autolearn=no id={identity(SPAM)}\n".encode() in spamc(stdin=SPAM).stdout
+    local.outbox.settle([True])
+    for known in (SPAM, mail("ham", 1)):  # One was just served, and the other is in the ledger.
+        client = connect(local.port, request("TELL", known, "Remove: local"))
+        assert [orjson.loads(it.value) for it in local.records()] == [
+            {"id": identity(known), "forget": True}
+        ]
+        local.outbox.settle([True])
+        assert b"DidRemove: local" in answer(client)
+
+
 def test_tell_from_elsewhere_fails_in_spamc(program, stream):
     with serving(stream, tell_from="127.0.0.2") as local:
         assert spamd.spamc(program, local.port, "-L", "ham", stdin=SPAM).returncode != 0
@@ -182,6 +197,7 @@ def test_the_backlog_takes_no_more_memory_than_it_counts(local):
     tracemalloc.start()
     for _ in range(200):
         local.ask("CHECK", SPAM)
+    gc.collect()  # Empties the free lists of the interpreter.
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 1.5 * local.counts.backlog_bytes

@@ -12,6 +12,8 @@ from stream_nb.runtime.listeners import beside_learner
 from tests.support import spamd
 from tests.support.broker import Broker, free_port
 from tests.support.deployment import Deployment, until
+from tests.support.http_client import post
+from tests.support.milter import MailServer, status
 from tests.support.spamd import lessons, mail
 from tests.support.streams import settings_with
 
@@ -56,8 +58,11 @@ def test_it_answers_before_kafka_comes_and_after_it_goes(apache_kafka, program, 
     broker, port = Broker(tmp_path / "kafka"), free_port()
     spamc = partial(spamd.spamc, program, port)
     with Deployment(broker.address, tmp_path, kafka__timeout_seconds=3) as deployment:
-        server = deployment.start("spamd", spamd__port=port).becomes("spamd")
+        milter_port, event = free_port(), {"mail": SPAM.decode()}
+        server = deployment.start("serve", spamd__port=port, milter__port=milter_port)
+        server.becomes("spamd")
         assert spamc("-y", stdin=SPAM).stdout == b"STREAM_NB_NOT_JUDGED"
+        assert post(server.port, "/predict", event)[1]["label"] is None
         assert server.metric("stream_nb_spamd_backlog_bytes") > 0
         with broker:
             deployment.start().becomes("learner")
@@ -66,8 +71,24 @@ def test_it_answers_before_kafka_comes_and_after_it_goes(apache_kafka, program, 
             until(lambda: spamc("-c", stdin=SPAM).returncode == 1)
         assert spamc("-L", "ham", stdin=SPAM).returncode != 0
         assert spamc("-y", stdin=SPAM).stdout == b"STREAM_NB_SPAM"
+        assert post(server.port, "/feedback", event | {"label": "ham"})[0] == 503
+        assert post(server.port, "/predict", event)[1]["label"] == "spam"
+        with MailServer(milter_port) as postfix:
+            assert status(postfix.send(SPAM)).startswith("Yes, ")
         assert server.stop() == 0
         assert "answered but not published" in server.log
+
+
+def test_a_clean_stop_publishes_what_each_protocol_has_served(deployment):
+    ports = {"spamd__port": free_port(), "milter__port": free_port()}
+    server = deployment.start("serve", **ports).becomes("spamd")
+    mails = [mail("ham", number) for number in range(502)]
+    with MailServer(ports["milter__port"]) as postfix:
+        postfix.send(mails[0])
+        spamd.ask(ports["spamd__port"], spamd.request("CHECK", mails[1]))
+        assert post(server.port, "/predict", [{"mail": it.decode()} for it in mails[2:]])[0] == 200
+        assert server.stop() == 0
+    assert sorted(it["id"] for it in deployment.read("events")) == sorted(map(identity, mails))
 
 
 @pytest.mark.parametrize(

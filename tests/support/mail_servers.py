@@ -4,6 +4,7 @@ Each keeps its configuration, queue and mail in a folder of its own, and changes
 Configure an instance first, then start it with `with`. Both servers must be started by root.
 """
 
+import imaplib
 import os
 import shutil
 import smtplib
@@ -17,6 +18,8 @@ from tests.support.broker import free_port
 from tests.support.deployment import until
 
 DOMAINS = ("example.test", "other.test")
+ACCOUNTS = "host.test"
+"""The domain of system accounts. Those of `DOMAINS` are virtual mailboxes."""
 PASSWORD = "password"
 """Dovecot accepts any user name with this password."""
 
@@ -34,6 +37,7 @@ proxymap  unix       - - n - -   proxymap
 showq     unix       n - n - -   showq
 error     unix       - - n - -   error
 retry     unix       - - n - -   error
+local     unix       - n n - -   local
 lmtp      unix       - - n - -   lmtp
 anvil     unix       - - n - 1   anvil
 scache    unix       - - n - 1   scache
@@ -84,17 +88,54 @@ class _Server:
         self._process.wait(30)
 
 
+_DOVECOT_RELEASES = {
+    "2.3": """\
+mail_location = maildir:~/Maildir
+passdb {{
+  driver = static
+  args = password={password}
+}}
+userdb {{
+  driver = static
+  args = uid=nobody gid=nogroup home={homes}/%n allow_all_users=yes
+}}
+""",
+    "2.4": """\
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+mail_driver = maildir
+mail_path = ~/Maildir
+passdb static {{
+  password = {password}
+}}
+userdb static {{
+  allow_all_users = yes
+  fields {{
+    uid = nobody
+    gid = nogroup
+    home = {homes}/%{{user | username}}
+  }}
+}}
+""",
+}
+
+
 class Dovecot(_Server):
-    """LMTP and IMAP over one Maildir for each local part. It reads every `config/conf.d/*.conf`."""
+    """LMTP and IMAP over one Maildir for each local part. It reads every `config/conf.d/*.conf`.
+
+    It is whichever release is installed, and also checks the logins of Postfix's clients.
+    """
 
     def __init__(self, program, folder):
         super().__init__(folder)
         self._program, self._homes = program("dovecot"), folder / "homes"
-        self.lmtp_port, self.imap_port = free_port(), free_port()
+        self.release = subprocess.check_output([self._program, "--version"], text=True)[:3]
+        self.lmtp_port, self.imap_port, self.auth_port = free_port(), free_port(), free_port()
         self._homes.mkdir()
         shutil.chown(self._homes, "nobody")
         (self.config / "conf.d").mkdir()
         (self.config / "dovecot.conf").write_text(f"""\
+{_DOVECOT_RELEASES[self.release].format(password=PASSWORD, homes=self._homes)}
 base_dir = {folder}/run
 state_dir = {folder}/state
 log_path = {self.log_file}
@@ -102,16 +143,18 @@ hostname = mx.example.test
 listen = 127.0.0.1
 protocols = imap lmtp
 ssl = no
-auth_username_format = %Ln
-mail_location = maildir:~/Maildir
 mail_fsync = never
-passdb {{
-  driver = static
-  args = password={PASSWORD}
+namespace inbox {{
+  inbox = yes
+  mailbox Wastebasket {{
+    special_use = \\Trash
+    auto = create
+  }}
 }}
-userdb {{
-  driver = static
-  args = uid=nobody gid=nogroup home={self._homes}/%n allow_all_users=yes
+service auth {{
+  inet_listener postfix {{
+    port = {self.auth_port}
+  }}
 }}
 service lmtp {{
   inet_listener lmtp {{
@@ -129,6 +172,14 @@ service imap-login {{
     def __enter__(self):
         command = [self._program, "-F", "-c", self.config / "dovecot.conf"]
         return self._start(command, self.lmtp_port)
+
+    def move(self, login, source, target):
+        """Move all that a mailbox holds, as a mail client does."""
+        with imaplib.IMAP4("127.0.0.1", self.imap_port, timeout=30) as client:
+            client.login(login, PASSWORD)
+            client.create(f'"{target}"')
+            assert client.select(f'"{source}"')[1] != [b"0"]
+            assert client.uid("MOVE", "1:*", f'"{target}"')[0] == "OK", self.log
 
     def take_mail(self):
         """Remove all stored messages, and return them as (user, mailbox, message)."""
@@ -158,7 +209,9 @@ maillog_file = {self.log_file}
 maillog_file_prefixes = {folder}
 myhostname = mx.example.test
 myorigin = example.test
-mydestination =
+mydestination = {ACCOUNTS}
+local_recipient_maps =
+mailbox_transport = $virtual_transport
 inet_interfaces = 127.0.0.1
 inet_protocols = ipv4
 smtpd_peername_lookup = no
@@ -190,7 +243,6 @@ lmtp_destination_recipient_limit = 1
     def __enter__(self):
         self.shell(f"postconf -F smtp/inet/service=127.0.0.1:{self.port}")
         self._make_queue()
-        self._allow_sendmail()
         master = Path(self.shell("postconf -h daemon_directory"), "master")
         return self._start([master, "-c", self.config, "-d"], self.port)
 
@@ -199,19 +251,10 @@ lmtp_destination_recipient_limit = 1
             (self._queue / name).mkdir()
             shutil.chown(self._queue / name, "postfix")
 
-    def _allow_sendmail(self):
-        """The set-gid `postdrop` serves only instances listed in /etc, so use a plain copy."""
-        commands = self.folder / "commands"
-        commands.mkdir()
-        shutil.copyfile(self._program("postdrop"), commands / "postdrop")
-        (commands / "postdrop").chmod(0o755)
-        (commands / "postqueue").symlink_to(self._program("postqueue"))
-        (self._queue / "maildrop").chmod(0o1733)
-        (self._queue / "public").chmod(0o711)
-        self.configure(command_directory=commands)
-
-    def send(self, sender, recipients, message, options=()):
+    def send(self, sender, recipients, message, options=(), login=None):
         with smtplib.SMTP("127.0.0.1", self.port, "client.example", timeout=30) as client:
+            if login:
+                client.login(login, PASSWORD)
             refused = client.sendmail(sender, recipients, message.replace(b"\n", b"\r\n"), options)
         assert not refused
 
