@@ -1,22 +1,25 @@
 """`stream-nb model`."""
 
-import re
-import time
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from stream_nb.cli.common_options import AsJson, Config
+from stream_nb.cli.challengers import compare, promote
+from stream_nb.cli.common_options import AsJson, Config, moment_of
 from stream_nb.errors import StateError, UserError
 from stream_nb.terminal import spelled_out
 
-model = typer.Typer(help="Look at the live model, take labels back, back it up, or replace it.")
+model = typer.Typer(
+    help="Look at the live models, compare and promote them, take labels back, or back up."
+)
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
+Name = Annotated[
+    str | None, typer.Option("--model", metavar="NAME", help="Default: the one that serves.")
+]
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _NOTES = {
     "accuracy": "measured on the labeled events",
     "estimated_accuracy": "from the probabilities of all verdicts, without training",
@@ -28,22 +31,28 @@ _AT_LOW_COVERAGE = {
 
 
 @model.command()
-def inspect(config: Config = None, as_json: AsJson = False) -> None:
+def inspect(config: Config = None, as_json: AsJson = False, name: Name = None) -> None:
     """Show what the live model has learned, and how well it does."""
     import orjson
 
     from stream_nb.config.loader import load_settings
     from stream_nb.runtime.transfer import describe
 
-    facts = describe(load_settings(config))
+    facts = describe(load_settings(config), name)
     if as_json:
         typer.echo(orjson.dumps(facts))
         return
     notes = _NOTES | (_AT_LOW_COVERAGE if facts.pop("low_coverage") else {})
+    if not facts["challengers"]:
+        del facts["model"], facts["serving"], facts["challengers"]
     width = max(map(len, facts)) + 2
-    for name, value in facts.items():
-        note = f"  ({notes[name]})" if name in notes and value not in (None, {}) else ""
-        typer.echo(f"{name.replace('_', ' '):{width}}{_shown(value)}{note}")
+    for key, value in facts.items():
+        note = f"  ({notes[key]})" if key in notes and value not in (None, {}) else ""
+        typer.echo(f"{key.replace('_', ' '):{width}}{_shown(value)}{note}")
+
+
+model.command()(compare)
+model.command()(promote)
 
 
 @model.command()
@@ -87,7 +96,7 @@ def undo(
 
     if user is None and since is None:
         raise UserError("say which labels to take back, with --user, --since or both")
-    settings, start = load_settings(config), None if since is None else _moment(since)
+    settings, start = load_settings(config), None if since is None else moment_of(since)
     ledger = read_live(settings)[0].ledger
     if user is not None and user not in ledger.users.numbers:
         raise UserError(f"no label has come from {user!r}: `stream-nb model reporters` lists users")
@@ -99,14 +108,14 @@ def undo(
 
 
 @model.command()
-def export(file: File, config: Config = None) -> None:
+def export(file: File, config: Config = None, name: Name = None) -> None:
     """Write the live model to a file, which `import` and the library's `load` read."""
     from stream_nb.config.loader import load_settings
     from stream_nb.runtime.transfer import read_live
     from stream_nb.storage import model_files
 
     engine, _ = read_live(load_settings(config))
-    model_files.write(file, engine.predictor.classifier.to_state())
+    model_files.write(file, engine.models.named(name).predictor.classifier.to_state())
     typer.echo(f"Wrote {file}", err=True)
 
 
@@ -114,8 +123,13 @@ def export(file: File, config: Config = None) -> None:
 def import_(
     file: File,
     config: Config = None,
+    name: Name = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Discard the live model, its ledger and its figures.")
+        bool, typer.Option("--replace", help="Discard what the live model has learned.")
+    ] = False,
+    fresh: Annotated[
+        bool,
+        typer.Option("--fresh", help="Also discard the ledger, the figures and all other models."),
     ] = False,
 ) -> None:
     """Make a model from `export` or the library's `save` the live one."""
@@ -123,30 +137,27 @@ def import_(
     from stream_nb.runtime.transfer import write_live
     from stream_nb.storage import model_files
 
+    if fresh and not replace:
+        raise UserError("--fresh discards all that is live: give --replace too, if you mean it")
     settings = load_settings(config)
     try:
         exported = model_files.read(file)
     except StateError as error:
         raise UserError(f"cannot import {file}: {error}") from None
-    write_live(settings, exported, replace)
-    typer.echo(f"Imported {file} into {settings.topics.journal}", err=True)
-
-
-def _moment(text: str) -> float:
-    """Seconds since 1970, from an age or from a time, which is local unless it names its zone."""
-    if age := re.fullmatch(r"(\d{1,9}) ?([smhd])", text.strip().lower()):
-        return time.time() - int(age[1]) * _SECONDS[age[2]]
-    try:
-        return datetime.fromisoformat(text.strip()).timestamp()
-    except (ValueError, OverflowError):
-        raise UserError(
-            f"--since {text!r} is no time: write it as 2027-01-02T09:30, or as an age such as 2h"
-        ) from None
+    engine = write_live(settings, exported, replace, name, fresh)
+    events = len(engine.ledger.events.serials)
+    typer.echo(
+        f"Imported {file} into {settings.topics.journal} as {name or engine.serving}. "
+        f"The ledger holds {events:,} events.",
+        err=True,
+    )
 
 
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{_shown(key)} {_shown(it)}" for key, it in value.items()) or "none"
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value)) or "none"
     if isinstance(value, float):
         return f"{value:.4g}"
     if type(value) is int:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from stream_nb.config.other_topics import InputSettings
-from stream_nb.config.settings import Settings
+from stream_nb.config.settings import ChallengerSettings, Settings
 from stream_nb.errors import UserError
 
 _PREFIX = "STREAM_NB_"
@@ -43,6 +43,10 @@ def _read(path: Path) -> dict[str, Any]:
     # All commands must find the same folder, wherever they are run.
     if isinstance(folder := values.get("data_dir"), str) and folder[:1] not in ("", "~"):
         values["data_dir"] = path.parent / folder
+    tables = values["challengers"].values() if type(values.get("challengers")) is dict else ()
+    for own in [it for it in tables if type(it) is dict and type(it.get("start")) is str]:
+        if own["start"] not in ("", "empty", "copy"):
+            own["start"] = str(path.parent / os.path.expanduser(own["start"]))  # noqa: PTH111
     return values
 
 
@@ -81,12 +85,17 @@ def setting_keys(section: type[BaseModel] = Settings) -> list[str]:
 
 def _explain(kind: str, location: Sequence[str | int], message: str) -> str:
     key = ".".join(map(str, location))
+    if location[:1] == ("challengers",) and len(location) == 2:
+        return f"setting {key}: a challenger needs a name, as in [challengers.rival]"
     if kind != "extra_forbidden":
         message = message.removeprefix("Value error, ")
         return f"setting {key}: {message}" if key else message
     if location[0] == "input":
         known = ", ".join(InputSettings.model_fields)
         return f"there is no setting {key}: an [input] table has {known}"
+    if location[0] == "challengers" and len(location) == 3:
+        known = ", ".join(ChallengerSettings.model_fields)
+        return f"there is no setting {key}: a [challengers.NAME] table has {known}"
     if close := get_close_matches(key, setting_keys(), 1, 0.8):
         return f"there is no setting {key}: did you mean {close[0]}?"
     home = {"model": "model.params", "kafka": "kafka.options"}.get(str(location[0]))

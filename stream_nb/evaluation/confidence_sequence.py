@@ -17,7 +17,11 @@ FEWEST = 200
 _ERROR_RATE = 0.05
 _SCALE = 250
 """The interval is narrowest, for the number of values, at about eight times this number."""
-_BLOCKS = 8, 16, 32, 64
+_FEWEST_BLOCKS = 16
+_LONGEST_SPELL = 300
+"""Values are taken to stay alike for up to so many in a row, or a block if that is longer."""
+_MARGIN = 8
+"""Over the number of blocks, it is added to their correlation, which few blocks understate."""
 
 
 class Interval(NamedTuple):
@@ -42,9 +46,18 @@ def mean_interval(values: Floats) -> Interval:
 
 
 def _long_run_variance(centred: Floats) -> float:
-    """The greatest of several estimates, since nobody knows for how long values stay alike."""
-    count, estimates = len(centred), [float(centred.var(ddof=1))]
-    for blocks in _BLOCKS:
-        sums = np.add.reduceat(centred, np.arange(blocks) * count // blocks)
-        estimates.append(float(sums.var(ddof=1)) * blocks / count)
-    return max(estimates)
+    """The greatest of three estimates, since nobody knows for how long values stay alike."""
+    blocks = max(_FEWEST_BLOCKS, round(len(centred) ** (1 / 3)))
+    by_blocks = (_by_blocks(centred, it) for it in (blocks, 4 * blocks))
+    return max(float(centred.var(ddof=1)), *by_blocks)
+
+
+def _by_blocks(centred: Floats, blocks: int) -> float:
+    """Batch means, widened as for an autoregression if short blocks resemble their neighbours."""
+    length = len(centred) / blocks
+    sums = np.add.reduceat(centred, np.arange(blocks) * len(centred) // blocks)
+    if not (squares := float(sums @ sums)):
+        return 0.0
+    correlation = min(float(sums[1:] @ sums[:-1]) / squares + _MARGIN / blocks, 0.999)
+    widening = min((1 + correlation) / (1 - correlation), _LONGEST_SPELL / length)
+    return squares / (blocks - 1) / length * max(widening, 1)

@@ -4,7 +4,8 @@ import logging
 import time
 
 from stream_nb.config.settings import Settings
-from stream_nb.errors import LaterReleaseError, StateError
+from stream_nb.engine.engine import Engine
+from stream_nb.errors import LaterReleaseError, StateError, UserError
 from stream_nb.runtime.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage import journal
@@ -135,4 +136,17 @@ class Follower:
                 "change the setting back, or start a new model under another name"
             )
         self._shared.engine = self.replica.engine
+        self._shared.note_serving()
         self._shared.journal_bytes = self.replica.journal_bytes
+
+
+def following(cluster: Cluster, settings: Settings, empty: Replica) -> tuple[Follower, Engine]:
+    """For a command: the state as last committed, whatever models the settings ask for."""
+    topic = settings.topics.journal
+    if cluster.admin.topics([topic]):
+        follower = Follower(cluster, settings, SharedState(settings.name), any_settings=True)
+        follower.replica = empty
+        follower.catch_up("stable")
+        if follower.replica.engine:
+            return follower, follower.replica.engine
+    raise UserError(f"there is no model in {topic}: check the name, or start `stream-nb run`")

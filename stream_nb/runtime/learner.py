@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from stream_nb.config.settings import Settings
+from stream_nb.engine.challengers.lineup import plan_lineup
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.decoder import Decoder
@@ -13,6 +14,7 @@ from stream_nb.engine.records.record import Record
 from stream_nb.runtime.follower import Follower, require_whole_journal
 from stream_nb.runtime.inputs.backlog import Backlog
 from stream_nb.runtime.inputs.group import Inputs
+from stream_nb.runtime.model_changes import follow_settings
 from stream_nb.runtime.outputs import Outputs
 from stream_nb.runtime.replica import Replica
 from stream_nb.runtime.scorer import offsets_handed_over
@@ -38,6 +40,10 @@ def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events
     topics, decoder = settings.topics, Decoder(settings, schemas_for(settings, shared.stop))
     follower, inputs = Follower(cluster, settings, shared), Inputs(cluster, settings)
     follower.restore()
+    if shared.models_at_start is None:
+        shared.models_at_start = [*shared.engine.executors] if shared.engine else []
+        if shared.engine:  # A standby is to refuse now, and not on the day that it is needed.
+            plan_lineup(settings, shared.engine, shared.models_at_start)
     inputs.subscribe([topics.journal])
     while shared.running() and not inputs.is_elected:
         if inputs.is_elected is not None and shared.role != "standby":
@@ -93,14 +99,17 @@ class Learner:
     def _stored_or_new(self) -> Engine:
         replica = self._replica
         require_whole_journal(self._settings, replica, self._inputs.journal_number())
-        if replica.engine and replica.version == VERSION:
-            return replica.engine
-        # A snapshot in this version also tells scorers that their handoffs will be understood.
-        done = "Upgraded the journal of a" if replica.engine else "Started an empty"
         engine = replica.engine or build_engine(self._settings)
-        replica.begin_anew(engine)
-        self._snapshot()
-        log.info("%s %s model", done, self._settings.model.kind)
+        is_current, at_start = replica.version == VERSION, self._shared.models_at_start or ()
+        if not is_current:
+            done = "Upgraded the journal of a" if replica.engine else "Started an empty"
+            log.info("%s %s model", done, self._settings.model.kind)
+        with self._shared.changing():
+            has_changed = follow_settings(self._settings, engine, at_start)
+        # A snapshot in this version also tells scorers that their handoffs will be understood.
+        if has_changed or not is_current:
+            replica.begin_anew(engine)
+            self._snapshot()
         return engine
 
     def _step(self, records: Sequence[Record], progress: Progress) -> None:
@@ -124,6 +133,7 @@ class Learner:
                 self._outputs.commit(records, result, progress, lambda _: replica.number)
         self._backlog.advance(replica.offsets)
         shared.journal_bytes = replica.journal_bytes
+        shared.note_serving()
         if shared.role != "learner":
             shared.role = "learner"
             log.info("Learning, from entry %d", replica.number)

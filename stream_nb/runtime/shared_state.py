@@ -1,12 +1,16 @@
 """What the threads of one process share: its status, and its engine behind a lock."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from stream_nb.config.settings import MAIN
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.stats import Stats
 from stream_nb.monitoring.status import Status
+
+log = logging.getLogger(__name__)
 
 _LOCK_SECONDS = 1.0
 
@@ -23,6 +27,15 @@ class SharedState(Status):
         self._engine_lock = threading.Lock()
         self._last_stats: dict[int, Stats] = {}
         """Under the number of the restore that they followed."""
+        self.models_at_start: list[str] | None = None
+        """The names that the journal had when this process first read it."""
+        self._serving = MAIN
+
+    def note_serving(self) -> None:
+        """Log it if another model serves than the last time."""
+        if (engine := self.engine) and engine.serving != self._serving:
+            self._serving = engine.serving
+            log.info("Serving the model %s", engine.serving)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from stream_nb.config.settings import Settings
+from stream_nb.config.settings import MAIN, Settings
+from stream_nb.engine.challengers.importing import continues_stream, engine_around, import_into
+from stream_nb.engine.challengers.joining import model_in
 from stream_nb.engine.engine import Engine
-from stream_nb.engine.factory import build_engine, settings_mismatch
+from stream_nb.engine.factory import settings_mismatch
 from stream_nb.errors import StateError, UserError
 from stream_nb.evaluation.measures import Horizon, Measures
-from stream_nb.models import registry
 from stream_nb.models.risk import name_of
-from stream_nb.runtime.follower import Follower
+from stream_nb.runtime.follower import Follower, following
 from stream_nb.runtime.inputs.group import Inputs
 from stream_nb.runtime.learner import transactional_id
 from stream_nb.runtime.replica import Replica
@@ -31,27 +32,26 @@ def read_live(settings: Settings) -> tuple[Engine, Replica]:
 
 
 def follow_to_end(cluster: Cluster, settings: Settings, empty: Replica) -> tuple[Engine, Replica]:
-    journal = settings.topics.journal
-    if cluster.admin.topics([journal]):
-        follower = Follower(cluster, settings, SharedState(settings.name), any_settings=True)
-        follower.replica = empty
-        follower.catch_up("stable")
-        if follower.replica.engine:
-            return follower.replica.engine, follower.replica
-    raise UserError(f"there is no model in {journal}: check the name, or start `stream-nb run`")
+    follower, engine = following(cluster, settings, empty)
+    return engine, follower.replica
 
 
-def describe(settings: Settings) -> dict[str, Any]:
+def describe(settings: Settings, name: str | None = None) -> dict[str, Any]:
+    """The serving model with the measures of all that was served, or a named one with its own."""
     engine, replica = read_live(settings)
-    stats, classifier = engine.stats(), engine.predictor.classifier
-    measures, stored = stats.measures, classifier.to_state()
+    stats, predictor = engine.stats(), engine.models.named(name).predictor
+    classifier, measures = predictor.classifier, stats.own_measures.get(name or "", stats.measures)
+    stored, examples = classifier.made_with, classifier.model.examples.tolist()
     return {
         "name": settings.name,
+        "model": predictor.name,
+        "serving": engine.serving,
+        "challengers": [it for it in engine.executors if it != engine.serving],
         "kind": stored["model"]["kind"],
         "params": stored["model"]["params"],
         "features": stored["features"] if classifier.model.takes_hashed else None,
-        "examples": dict(zip(engine.predictor.decider.names, stats.examples, strict=True)),
-        "model_version": stats.model_version,
+        "examples": dict(zip(predictor.decider.names, examples, strict=True)),
+        "model_version": classifier.model.clock,
         "events": measures.events,
         "scored": measures.scored,
         "labels": {
@@ -90,15 +90,23 @@ def _overturned(horizon: Horizon) -> dict[str, float]:
     return {name: share for name, share in shares.items() if share is not None}
 
 
-def write_live(settings: Settings, exported: State, replace: bool) -> None:
-    """Make a model the live one. A learner that is running is fenced, and then restores it."""
-    if problem := settings_mismatch(settings, exported):
-        raise UserError(f"the settings do not fit the file: {problem}; change the setting")
-    engine = build_engine(settings, registry.from_state(exported["model"]))
+def write_live(
+    settings: Settings, exported: State, replace: bool, name: str | None = None, fresh: bool = False
+) -> Engine:
+    """Put a model in the place of the named or the serving one, and return the new state.
+
+    A learner that is running is fenced, and then restores it.
+    """
     with Cluster(settings.kafka) as cluster:
         prepare_service(cluster.admin, settings)
         follower = Follower(cluster, settings, SharedState(settings.name), any_settings=True)
-        _catch_up(follower, "stable", replace)
+        live = _catch_up(follower, "stable", replace)
+        name = name or (live.serving if live and not fresh else MAIN)
+        _check_fit(settings, exported, name)
+        _check_unused(live, name, replace)
+        model = model_in(exported)
+        is_continued = live and not fresh and continues_stream(settings, live, name, model)
+        anew = None if is_continued else engine_around(settings, name, model)
         if (mismatch := follower.replica.settings_mismatch) and cluster.admin.members(
             settings.name
         ):
@@ -107,26 +115,44 @@ def write_live(settings: Settings, exported: State, replace: bool) -> None:
                 "import, and start it with the settings of the import"
             )
         producer = fenced_producer(cluster, settings, transactional_id(settings))
-        _catch_up(follower, "last", replace)
-        replica = follower.replica
-        if replica.engine:
-            engine.pending = replica.engine.pending
+        live, replica = _catch_up(follower, "last", replace), follower.replica
+        _check_unused(live, name, replace)
+        if live and not anew:
+            engine = import_into(settings, live, name, model)
+        else:
+            engine = anew or engine_around(settings, name, model)
+            engine.pending = live.pending if live else engine.pending
         witnessed = Inputs(cluster, settings).journal_number()
         replica.number = max(replica.number, witnessed) + _NUMBERS_SKIPPED
         replica.begin_anew(engine)
         end = cluster.admin.offsets([follower.partition], "last")[follower.partition]
         replica.write_snapshot(producer, end)
+    return engine
 
 
-def _catch_up(follower: Follower, edge: Edge, replace: bool) -> None:
+def _catch_up(follower: Follower, edge: Edge, replace: bool) -> Engine | None:
     try:
         follower.catch_up(edge)
     except StateError:
         if not replace:
             raise
-    engine = follower.replica.engine
-    if engine and engine.predictor.classifier.model.examples.any() and not replace:
+    return follower.replica.engine
+
+
+def _check_fit(settings: Settings, exported: State, name: str) -> None:
+    if name not in settings.model_names:
         raise UserError(
-            f"{follower.partition[0]} holds a live model: save it with `stream-nb model export` "
-            "if you want it, then import with --replace"
+            f"the settings have no [challengers.{name}]: add it, or give --model with one of "
+            f"{', '.join(settings.model_names)}"
+        )
+    if problem := settings_mismatch(settings, exported, name):
+        raise UserError(f"the settings do not fit the file: {problem}; change the setting")
+
+
+def _check_unused(live: Engine | None, name: str, replace: bool) -> None:
+    present = live and live.executors.get(name)
+    if present and present.model.examples.any() and not replace:
+        raise UserError(
+            f"{name} is a live model: save it with `stream-nb model export` if you want it, "
+            "then import with --replace"
         )

@@ -22,6 +22,15 @@ def _later(payload: dict[str, Any]) -> list[dict[str, Any]]:
 
 def warm_up(settings: Settings) -> None:
     """Afterwards, no batch has to wait for the compiler."""
+    for name in settings.model_names:
+        _warm_up_model(settings.of_model(name))
+    partitions_of([b"key", b"key"], 1)
+    merge = Merge()
+    merge.add([Record("", 0, 0, 0, b"")])
+    merge.take({}, (), 1, 1)
+
+
+def _warm_up_model(settings: Settings) -> None:
     small = settings.feedback.model_copy(update={"ledger_entries": 8})
     settings = settings.model_copy(update={"feedback": small, "classes": []})
     learner, follower = build_engine(settings), build_engine(settings)
@@ -33,7 +42,3 @@ def warm_up(settings: Settings) -> None:
     follower.apply(codec.decode(codec.encode(learner.step(records, 0, lambda _: ()).change or {})))
     follower.measures()
     follower.snapshot()
-    partitions_of([b"key", b"key"], 1)
-    merge = Merge()
-    merge.add([Record("", 0, 0, 0, b"")])
-    merge.take({}, (), 1, 1)

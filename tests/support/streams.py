@@ -19,7 +19,8 @@ def settings_with(**overrides):
 class Stream:
     def __init__(self, **overrides):
         defaults = {"model__kind": "multinomial", "feedback__ledger_entries": 1000}
-        self.settings = settings_with(**defaults | overrides)
+        self.overrides = defaults | overrides
+        self.settings = settings_with(**self.overrides)
         self.engine = build_engine(self.settings)
         self.log, self.gone, self.changes = [], set(), []
         self.predictions, self.letters = [], []

@@ -13,6 +13,7 @@ from stream_nb.models import registry
 from stream_nb.models._core.totals import ALPHA, PRIOR_ALPHA
 from stream_nb.models.protocol import Model
 from stream_nb.storage import model_files
+from stream_nb.storage.state import State
 
 _SCORING_ONLY = {"alpha", "prior_alpha", "ddof", "variance_floor", "min_support"}
 """The parameters that say how counts are read, and not how they are laid out or faded."""
@@ -55,6 +56,13 @@ def new_classes(settings: Settings, engine: Engine, name: str, model: Model) -> 
     return classes[len(known) :]
 
 
+def model_in(exported: State) -> Model:
+    """It forgets the serials and users of the stream that it came from."""
+    model = registry.from_state(exported["model"])
+    model.forget_origins()
+    return model
+
+
 def _read(settings: Settings, name: str) -> Model:
     path, key = settings.challengers[name].start, f"challengers.{name}.start"
     try:
@@ -66,9 +74,7 @@ def _read(settings: Settings, name: str) -> Model:
         ) from None
     if problem := settings_mismatch(settings, exported, name):
         raise UserError(f"the settings do not fit {path}: {problem}; change the setting")
-    model = registry.from_state(exported["model"])
-    model.forget_origins()
-    return model
+    return model_in(exported)
 
 
 def _add_copy(settings: Settings, engine: Engine, name: str) -> None:
