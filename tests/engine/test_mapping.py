@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from stream_nb.columnar import TEXT_KEY
 from stream_nb.config.loader import load_settings
+from stream_nb.engine.factory import restore_engine
 from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.passed_headers import KEY_HEADER, passed_headers
 from stream_nb.engine.records.record import Record, undecodable
 from stream_nb.errors import UserError
+from stream_nb.storage import codec
 from stream_nb.transport.topics import json_topic
 from tests.support.streams import Stream, settings_with
 
@@ -174,6 +176,21 @@ def test_a_late_label_reads_its_event_again_by_the_mapping():
     for outcome in (b"refund", b"fraud"):
         stream.send({"ref": {"order": "0"}}, topic="reviews", headers=[("outcome", outcome)])
     assert (stream.examples, stream.letters) == ({"fraud": 1}, [])
+    assert stream.follower().snapshot_bytes == stream.snapshot_bytes
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_first_labels_outlast_a_change_of_the_mapping(together):
+    before, after = ({"t": {"id": "n", "text": paths}} for paths in (["a"], ["a", "b"]))
+    stream = Stream(input=before)
+    stream.send(*({"n": n, "a": "cheap", "b": "pills"} for n in range(2)), topic="t")
+    stream.send({"id": 0, "label": "ham"})
+    stream.settings = Stream(input=after).settings
+    stream.engine = restore_engine(stream.settings, codec.decode(stream.snapshot_bytes))
+    labels = [{"id": n, "label": label} for n, label in [(0, "spam"), (1, "spam"), (1, "ham")]]
+    for batch in [labels] if together else zip(labels):
+        stream.send(*batch)
+    assert (stream.examples, stream.reasons) == ({"ham": 1, "spam": 1}, ["event_gone"] * 2)
     assert stream.follower().snapshot_bytes == stream.snapshot_bytes
 
 

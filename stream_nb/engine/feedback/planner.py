@@ -22,7 +22,7 @@ from stream_nb.examples import NO_CLASS
 
 _GONE = (
     "it counts in the measures, but its event is no longer in Kafka to be learned from: "
-    "raise the retention of the events topic"
+    "raise the retention of the events topic, unless it is its [input] table that has changed"
 )
 
 
@@ -84,7 +84,24 @@ class Planner:
         if serial in self._builder.changes or self._originals.has_moved_on():
             yield self._cut()
         original = self._originals.get(serial)
+        if original is None and message.payload is None:
+            return self._remapped(serial)
         return message.payload if original is None else original
+
+    def _remapped(self, serial: int) -> Payload | None:
+        """An event as a changed `[input]` table reads it, if no model has learned it otherwise.
+
+        So labels in flight outlast the change, and only what was learned is ever taken back.
+        """
+        payload, ledger, classifiers = (
+            self._originals.remapped(serial),
+            self._ledger,
+            self._classifiers,
+        )
+        if payload is None or any(it.model.self_trains for it in classifiers):
+            return None
+        was_labeled = ledger.history(serial) or ledger.events.label_of(serial)[0] != NO_CLASS
+        return None if was_labeled or classifiers[0].validate([payload], [None]) else payload
 
     def _check(
         self, message: Message, payload: Payload | None

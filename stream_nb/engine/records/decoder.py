@@ -25,10 +25,8 @@ def formats_by_topic(settings: Settings, schemas: Schemas) -> dict[str, InputFor
 class Decoder:
     def __init__(self, settings: Settings, schemas: Schemas = no_schemas) -> None:
         """Avro needs `schemas`, whose failures pass through `decode`."""
-        self._formats, self._handoff_topic = (
-            formats_by_topic(settings, schemas),
-            settings.topics.handoff,
-        )
+        self._formats = formats_by_topic(settings, schemas)
+        self._handoff_topic, self.mapped_topics = settings.topics.handoff, settings.input.keys()
 
     def decode(
         self, records: Iterable[Record], dead_letters: list[DeadLetter], counts: Counter[str]
