@@ -1,5 +1,7 @@
 """`stream-nb serve`."""
 
+import os
+
 from stream_nb.cli.common_options import Config
 
 
@@ -9,6 +11,10 @@ def serve(config: Config = None) -> None:
     With the setting data_dir it also learns, and needs no broker.
     """
     from stream_nb.config.loader import load_settings
-    from stream_nb.runtime.front_end import run_serve
 
-    run_serve(load_settings(config))
+    settings = load_settings(config)
+    if settings.data_dir:  # Huge pages round up each of the ledger's columns to 2 MB or more.
+        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    from stream_nb.runtime.front_end import run_serve  # This imports numpy, which reads it.
+
+    run_serve(settings)

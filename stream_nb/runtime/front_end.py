@@ -104,9 +104,9 @@ def _run_threads(
 
 
 def _tune_process(settings: Settings) -> None:
+    return_large_blocks()
     warm_up(settings)
     gc.freeze()  # Full collections, over all of numba's objects, would stall the clients.
-    return_large_blocks()
     sys.setswitchinterval(_SWITCH_SECONDS)
 
 
