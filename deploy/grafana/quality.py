@@ -1,5 +1,6 @@
 """The panels of Model quality."""
 
+from deploy.grafana import challengers
 from deploy.grafana.health import vital_signs
 from deploy.grafana.panels import (
     SHARE,
@@ -25,6 +26,7 @@ from deploy.grafana.promql import (
 _RECENT = "Over the last evaluation.window labels."
 _VERDICTS = "Of those among the last evaluation.window events that came without a label."
 _ESTIMATED = "Where coverage is low, it is estimated from the probabilities of the verdicts."
+_OVERTURNED = "Where mail has low coverage, it is the share of {} verdicts that users overturned."
 _BASIS = "{{basis}}"
 
 
@@ -36,6 +38,7 @@ def rows() -> dict[str, list[Panel]]:
             *_errors(),
             *_skill(),
         ],
+        "Challengers (empty without any)": challengers.side_by_side(),
         "In this time range": _in_range(),
         "Predictions": _predictions(),
         "Labels": _labels(),
@@ -43,10 +46,6 @@ def rows() -> dict[str, list[Panel]]:
 
 
 def _figures() -> list[Panel]:
-    def overturned(verdict: str, otherwise: str) -> str:
-        share = recent_now("class_overturned_ratio", f'class="{verdict}"')
-        return measured_or(recent_now(otherwise), share, f"{verdict} verdicts overturned")
-
     coverage = recent_now("label_coverage_after_training"), recent_now("label_coverage")
     return [
         figure(
@@ -65,19 +64,19 @@ def _figures() -> list[Panel]:
             caption=_BASIS,
         ),
         figure(
-            "Ham lost",
-            f"The share of ham that was called spam: the false positive rate. {_RECENT} "
-            "Where coverage is low, it is the share of spam verdicts that users overturned.",
-            overturned("spam", "false_positive_rate"),
+            "False alarms",
+            "The share of the negative class that was called positive: for mail, the ham lost. "
+            f"{_RECENT} {_OVERTURNED.format('spam')}",
+            _error_rate("false_positive_rate", "spam", "ham lost"),
             SHARE,
             ("green", 0.005, "orange", 0.01, "red"),
             caption=_BASIS,
         ),
         figure(
-            "Spam missed",
-            f"The share of spam that was called ham: the false negative rate. {_RECENT} "
-            "Where coverage is low, it is the share of ham verdicts that users overturned.",
-            overturned("ham", "false_negative_rate"),
+            "Misses",
+            "The share of the positive class that was called negative: for mail, the spam missed. "
+            f"{_RECENT} {_OVERTURNED.format('ham')}",
+            _error_rate("false_negative_rate", "ham", "spam missed"),
             SHARE,
             ("green", 0.1, "orange", 0.25, "red"),
             caption=_BASIS,
@@ -90,6 +89,17 @@ def _figures() -> list[Panel]:
             SHARE,
         ),
     ]
+
+
+def _error_rate(measure: str, verdict: str, for_mail: str) -> str:
+    """A tile whose caption speaks of ham and spam only where those are the classes."""
+    share = recent_now("class_overturned_ratio", f'class="{verdict}"')
+    tile = measured_or(recent_now(measure), share, f"{verdict} verdicts overturned")
+    is_mail = now("learned_examples", 'class="spam"')
+    named = (
+        f'label_replace(({tile}) and on () {is_mail}, "basis", "{for_mail}", "basis", "measured")'
+    )
+    return f"{named} or on () ({tile})"
 
 
 def _verdicts() -> list[Panel]:
@@ -135,8 +145,8 @@ def _errors() -> list[Panel]:
         "repeating the last label": _measured("baseline_last_label"),
     }
     errors = {
-        "ham lost": _measured("false_positive_rate"),
-        "spam missed": _measured("false_negative_rate"),
+        "false alarms": _measured("false_positive_rate"),
+        "misses": _measured("false_negative_rate"),
     }
     return [
         graph(
@@ -147,8 +157,9 @@ def _errors() -> list[Panel]:
             width=12,
         ).max(1),
         amounts(
-            "Ham lost and spam missed",
-            f"For two classes, of which one is positive. decision.loss trades them. {_RECENT}",
+            "False alarms and misses",
+            "For two classes, of which one is positive: for mail, ham lost and spam missed. "
+            f"decision.loss trades them. {_RECENT}",
             errors,
             SHARE,
             width=12,

@@ -77,7 +77,18 @@ _REPORT = "class", "verdict"
 CUMULATIVE = _measures("", "since the model began")
 RECENT = _measures("recent_", "over a recent horizon", "horizon")
 
+CANDIDATES = {
+    f"candidate_{name}": Family(
+        "gauge", f"{meaning}, by each model's own predictions.", ("candidate", "horizon")
+    )
+    for name, meaning in MEASURES.values()
+}
+"""They have names of their own, so that no query of the served measures counts them too."""
+
 JOURNAL = {
+    "serving": Family(
+        "gauge", "1 for the model that serves, and 0 for a challenger.", ("candidate",)
+    ),
     "events_total": Family(
         "counter", "Usable records: labeled, unlabeled, repeat or feedback.", ("kind",)
     ),
@@ -154,7 +165,7 @@ SPAMD = {
     "spamd_unpublished_total": Family("counter", "Records dropped before they reached Kafka."),
 }
 
-FAMILIES = CUMULATIVE | RECENT | JOURNAL | PROCESS | SPAMD
+FAMILIES = CUMULATIVE | RECENT | CANDIDATES | JOURNAL | PROCESS | SPAMD
 
 
 def tables() -> dict[str, str]:

@@ -30,6 +30,7 @@ def samples_of(stats: Stats) -> Iterator[Sample]:
     yield from _horizon(measures.cumulative, names, "")
     yield from _horizon(measures.window, names, "recent_", "window")
     yield from _horizon(measures.faded, names, "recent_", "faded")
+    yield from _candidates(stats)
     yield from _records(stats.counts)
     yield from _traffic(measures)
     yield from _by_class("predictions_total", measures.counters.decisions, names)
@@ -59,6 +60,15 @@ def _horizon(horizon: Horizon, names: list[str], prefix: str, *labels: str) -> I
     for class_name, measures in zip(names[:NAMED_CLASSES], horizon.per_class, strict=False):
         for field, (name, _) in CLASS_MEASURES.items():
             yield Sample(prefix + name, getattr(measures, field), (*labels, class_name))
+
+
+def _candidates(stats: Stats) -> Iterator[Sample]:
+    for candidate in stats.own_measures or [stats.serving]:
+        yield Sample("serving", int(candidate == stats.serving), (candidate,))
+    for candidate, measures in stats.own_measures.items():
+        for over, horizon in measures.horizons.items():
+            for field, (name, _) in MEASURES.items():
+                yield Sample(f"candidate_{name}", getattr(horizon, field), (candidate, over))
 
 
 def _records(counts: Counter[str]) -> Iterator[Sample]:

@@ -55,7 +55,7 @@ def test_a_site_that_reports_only_missed_spam_sees_no_alarm_and_no_accuracy_of_0
     expected = {
         FIRED: [],
         f"({query('Recent accuracy')}) > 0.8": ['{basis="estimated"}'],
-        query("Spam missed"): ['{basis="ham verdicts overturned"}'],
+        query("Misses"): ['{basis="ham verdicts overturned"}'],
         query("Accuracy against the baselines"): [],
     }
     check(series, expected)
@@ -89,5 +89,6 @@ def test_rare_positives_raise_an_alarm_only_when_they_are_lost(check, change_at)
         FIRED: [f'{{alertname="StreamNb{it}"}}' for it in ("Drift", "RecallFell") if change_at],
         query("Recent accuracy"): ['{basis="measured"}'],
         query("Accuracy against the baselines"): ["{}"],
+        query("False alarms"): ['{basis="measured"}'],
     }
     check(scraped(stream, labeling_everything(stream, events)), expected)

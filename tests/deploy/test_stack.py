@@ -33,8 +33,9 @@ def stack(apache_kafka, program, tmp_path_factory):
     folder, prometheus_program = tmp_path_factory.mktemp("stack"), program("prometheus")
     with ComposeBroker(folder / "kafka") as broker, Deployment(broker.address, folder) as product:
         spamd_port = free_port()
+        own = {"spamd__port": spamd_port, "challengers": {"rival": {"kind": "multinomial"}}}
         learner, standby, *_ = services = [
-            product.start(*arguments(name), **broker.settings(name), spamd__port=spamd_port)
+            product.start(*arguments(name), **broker.settings(name), **own)
             for name in ("learner", "standby", "scorer", "spamd")
         ]
         ports = [service.port for service in services]
@@ -143,6 +144,17 @@ def test_the_model_can_be_chosen_and_its_drift_is_marked(stack):
 def test_the_accuracy_panel_matches_the_predictions_topic(stack):
     [(_, [(_, accuracy)])] = shown(stack, "Accuracy", stack.began)
     assert accuracy == pytest.approx(accuracy_of(confusion_on_the_topics(stack)), abs=1e-12)
+
+
+def test_the_tiles_speak_of_mail_and_the_models_stand_side_by_side(stack):
+    captions = [
+        it["basis"]
+        for title in ("False alarms", "Misses")
+        for it, _ in shown(stack, title, stack.began)
+    ]
+    assert captions == ["ham lost", "spam missed"]
+    lines = shown(stack, "Accuracy by model", stack.began)
+    assert {it["candidate"] for it, _ in lines} == {"main", "rival"}
 
 
 def test_the_panels_of_a_range_are_exact_across_a_failover_and_corrections(stack):

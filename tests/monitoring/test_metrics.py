@@ -1,5 +1,6 @@
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import get_args
 
@@ -14,6 +15,7 @@ from stream_nb.monitoring.status import Batch, Role
 from stream_nb.runtime import shared_state
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.sources.mail.synthetic import generate
+from tests.support.challengers import promote, restart
 from tests.support.streams import Stream
 
 
@@ -45,7 +47,7 @@ class Process:
 @pytest.fixture(scope="module")
 def mail():
     """A stream in which everything has happened, drifts included."""
-    stream = Stream()
+    stream = restart(Stream(), challengers={"rival": {"kind": "complement"}})
     stream.send(*generate(400), b"not JSON")
     stream.send(*({"text": "same", "label": ("ham", "spam")[n % 2]} for n in range(400)))
     for spam in ("pills", "lunch"):
@@ -61,6 +63,21 @@ def busy(stream):
     status.on_batch(Batch(10, 0.01, 0.02))
     status.spamd.requests["check", "ham"] += 1
     return process
+
+
+def test_a_challenger_and_its_promotion_move_none_of_the_served_figures():
+    alone, both = Stream(), restart(Stream(), challengers={"rival": {"kind": "complement"}})
+    for stream in (alone, both):
+        stream.send(*generate(100))
+    promote(both, "rival")
+    served = [
+        [it for it in Process(stream).of_the_journal() if "candidate" not in it.labels]
+        for stream in (alone, both)
+    ]
+    assert served[0] == served[1]
+    assert Process(both).values("serving", candidate="rival") == [1]
+    own = Process(both).values("candidate_log_loss", horizon="cumulative")
+    assert own[0] == Process(alone).values("log_loss")[0] != own[1]
 
 
 def test_what_is_exported_is_the_catalogue(mail):
@@ -161,11 +178,11 @@ def test_while_a_commit_hangs_a_scrape_gets_the_last_committed_view(monkeypatch)
     process = Process(stream)
     stream.send({"text": "lunch", "label": "ham"})
     committed = process.of_the_journal()
-    with process.status.changing():
+    with process.status.changing(), ThreadPoolExecutor() as scraper:
         stream.send({"text": "pills", "label": "spam"})
-        assert process.of_the_journal() == committed
+        assert scraper.submit(process.of_the_journal).result() == committed
         process.status.restores += 1
-        assert process.of_the_journal() == []
+        assert scraper.submit(process.of_the_journal).result() == []
 
 
 def test_a_step_that_failed_half_way_is_never_exported(mail):
