@@ -18,9 +18,9 @@ def check(
     import logging
 
     from stream_nb.config.loader import load_settings
+    from stream_nb.escaping import spelled_out
     from stream_nb.runtime.preflight.checklist import Checklist
     from stream_nb.runtime.preflight.findings import FAILED, SAMPLE
-    from stream_nb.terminal import spelled_out
 
     logging.getLogger("kafka").addHandler(logging.NullHandler())
     failures = []

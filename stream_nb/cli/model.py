@@ -9,7 +9,7 @@ import typer
 from stream_nb.cli.challengers import compare, promote
 from stream_nb.cli.common_options import AsJson, Config, moment_of
 from stream_nb.errors import StateError, UserError
-from stream_nb.terminal import spelled_out
+from stream_nb.escaping import spelled_out
 
 model = typer.Typer(
     help="Look at the live models, compare and promote them, take labels back, or back up."

@@ -16,8 +16,8 @@ from rich.text import Text
 from stream_nb.demo.demo_results import WINDOW, DemoResults, RecentPrediction
 from stream_nb.demo.feeder import Watch
 from stream_nb.engine.records.message import Payload
+from stream_nb.escaping import spelled_out
 from stream_nb.models.risk import name_of
-from stream_nb.terminal import spelled_out
 
 _BARS = "▁▂▃▄▅▆▇█"
 _CURVE_WIDTH = 48

@@ -11,8 +11,8 @@ from itertools import compress, count
 from typing import Any, TypeAlias
 
 from stream_nb.errors import UserError
+from stream_nb.escaping import spelled_out
 from stream_nb.sources import compression
-from stream_nb.terminal import spelled_out
 
 Event: TypeAlias = dict[str, Any]
 SourceRecord: TypeAlias = Event | bytes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from stream_nb.terminal import spelled_out
+from stream_nb.escaping import spelled_out
 
 
 class ReadingSummary:

@@ -7,12 +7,12 @@ from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
 
+from stream_nb.escaping import spelled_out
 from stream_nb.examples import NO_CLASS
 from stream_nb.offline.labeling import Labeling
 from stream_nb.offline.report import charts, text_tables
 from stream_nb.offline.report.text_tables import TextTable
 from stream_nb.offline.results import StreamResult
-from stream_nb.terminal import spelled_out
 
 _HEAD = """<!doctype html>
 <html lang="en">

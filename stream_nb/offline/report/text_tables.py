@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from stream_nb.escaping import spelled_out
 from stream_nb.evaluation.measures import Horizon, Measures
 from stream_nb.models.risk import name_of
 from stream_nb.offline.results import (
@@ -12,7 +13,6 @@ from stream_nb.offline.results import (
     count_drifts,
     latest_drifts,
 )
-from stream_nb.terminal import spelled_out
 
 
 class TextTable(NamedTuple):

@@ -7,11 +7,11 @@ from datetime import datetime
 from itertools import accumulate, pairwise
 from typing import Any
 
+from stream_nb.escaping import spelled_out
 from stream_nb.features.origins import Piece
 from stream_nb.runtime.explanations.explanation import Explanation
 from stream_nb.runtime.explanations.reasons import NOT_STORED, Reasoning
 from stream_nb.spamd.rating import THRESHOLD
-from stream_nb.terminal import spelled_out
 
 _ALWAYS_SHOWN = ("sender", "disguise", "user", "hashed", "model")
 _TODAY = "They are those of today's model, {}."
