@@ -7,12 +7,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from confluent_kafka.admin import NewPartitions
 
 from tests.faults.checker import Truth, complaints
+from tests.faults.commands import CHALLENGERS, Commands
 from tests.faults.traffic import Traffic
 from tests.support.broker import VERSION, Broker
 from tests.support.deployment import Deployment, until
@@ -24,6 +26,8 @@ WEIGHTS = {
     "kill_in_commit": 6,
     "kill_in_snapshot": 3,
     "kill_in_restore": 2,
+    "kill_in_promotion": 3,
+    "kill_in_undo": 2,
     "stop_learner": 2,
     "freeze_learner": 2,
     "kill_scorer": 4,
@@ -44,7 +48,9 @@ class Campaign:
             "topics__events": [deployment.topic("events"), deployment.topic("more-events")],
             "kafka__session_seconds": 3,
             "kafka__timeout_seconds": 8,
+            "challengers": CHALLENGERS,
         }
+        self.commands = Commands(deployment, PATIENCE)
         self.scorers = []
         self.learners = [self.start("all"), self.start("all")]
         self.settle()
@@ -64,11 +70,27 @@ class Campaign:
         ready = {"learner", "standby", "scorer"}
         return until(lambda: {p.role for p in everyone} <= ready and self.learner(), PATIENCE, 0.1)
 
-    def suffer(self, fault, events):
+    def suffer(self, fault, events, command=None):
+        """A command, "promotion" or "undo", is given just before the fault."""
         self.settle()
         self.traffic.allow(events)
-        time.sleep(self.chance.uniform(0.05, 0.6))
-        getattr(self, fault)()
+        with self.giving(command):
+            time.sleep(self.chance.uniform(0.05, 0.6))
+            getattr(self, fault)()
+
+    @contextmanager
+    def giving(self, command):
+        with ThreadPoolExecutor() as background:
+            given = command and background.submit(getattr(self, command)())
+            yield
+        if given:
+            given.result()
+
+    def promotion(self):
+        return lambda: self.commands.promote(lambda: [*self.scorers])
+
+    def undo(self):
+        return self.commands.undoing(*self.traffic.retire_vandal())
 
     def replace(self, process):
         process.process.wait(PATIENCE)
@@ -80,10 +102,13 @@ class Campaign:
         group.append(self.start(role))
         return group[-1]
 
-    def aim(self, process, moment, number):
+    def set_trap(self, process, moment, number):
         trap = self.deployment.folder / f"{process.process.pid}.trap"
         trap.with_suffix(".draft").write_text(f"{moment} {number:d}")
-        trap.with_suffix(".draft").rename(trap)
+        return trap.with_suffix(".draft").rename(trap)
+
+    def aim(self, process, moment, number):
+        trap = self.set_trap(process, moment, number)
         until(lambda: self.traffic.allow(10) or not trap.exists(), PATIENCE, 0.1)
 
     def kill(self, process, moment):
@@ -105,6 +130,19 @@ class Campaign:
 
     def kill_in_snapshot(self):
         self.kill(self.settle(), "snapshot")
+
+    def kill_in_command(self, command):
+        """The learner dies about when it commits what the command asked for."""
+        learner = self.settle()
+        self.set_trap(learner, command, signal.SIGKILL)
+        with self.giving(command):
+            self.replace(learner)
+
+    def kill_in_promotion(self):
+        self.kill_in_command("promotion")
+
+    def kill_in_undo(self):
+        self.kill_in_command("undo")
 
     def kill_in_restore(self):
         self.kill(self.stop_learner(), "restore")
@@ -158,7 +196,7 @@ class Campaign:
     def verdict(self):
         """Let the service finish, stop it, and return the truth and the complaints."""
         self.traffic.finish()
-        truth = Truth(self.deployment)
+        truth = Truth(self.deployment, self.commands.undone)
         with suppress(AssertionError):  # What is missing is for the checker to say.
             until(lambda: self.has_read(truth), PATIENCE, 0.3)
         learner = self.settle()
@@ -169,12 +207,14 @@ class Campaign:
             process.process.terminate()
         assert [process.process.wait(30) for process in everyone] == [0] * len(everyone)
         digests = [process.logged("Stopped")["digest"] for process in everyone]
-        return truth, list(complaints(self.deployment, truth, accuracy, digests))
+        models, terms = self.commands.inspect(), self.commands.terms
+        return truth, list(complaints(self.deployment, truth, accuracy, digests, models, terms))
 
     def has_read(self, truth):
         learner = self.settle()
         kinds = ("stream_nb_events_total", "stream_nb_dead_letters_total")
-        return sum(learner.metric(name) or 0 for name in kinds) >= truth.records
+        wanted = truth.records + sum(self.commands.undone.values())
+        return sum(learner.metric(name) or 0 for name in kinds) >= wanted
 
 
 def main():
@@ -195,10 +235,14 @@ def main():
     with broker, Deployment(broker.address, folder) as deployment:
         campaign = Campaign(deployment, broker, ["kafka-python", "librdkafka"], options.seed)
         for number, fault in enumerate(faults, 1):
-            print(time.strftime("%X"), number, fault, flush=True)
-            campaign.suffer(fault, -(-options.events // len(faults)))
+            is_free = fault not in ("kill_in_promotion", "kill_in_undo")
+            command = chance.choice(["promotion", "undo", None, None]) if is_free else None
+            print(time.strftime("%X"), number, fault, command or "", flush=True)
+            campaign.suffer(fault, -(-options.events // len(faults)), command)
         truth, found = campaign.verdict()
     print(f"{len(truth.events):,} events in {truth.records:,} records; {dict(Counter(faults))}")
+    terms, undone = campaign.commands.terms, campaign.commands.undone
+    print(f"{len(terms) - 1} promotions; {len(undone)} undos of {sum(undone.values()):,} labels")
     repairs = sum(service.log.count("Ended a transaction") for service in deployment.services)
     print(f"On Apache Kafka {options.kafka}, {repairs} hanging transactions were ended.")
     print("\n".join(found) or "Nothing was lost or doubled, and every replica equals the learner.")

@@ -11,7 +11,8 @@ INPUTS = ["events", "more-events", "labels"]
 class Truth:
     """What the input topics call for."""
 
-    def __init__(self, deployment):
+    def __init__(self, deployment, undone=()):
+        """`undone` names the users whose labels were taken back. Each was its event's last."""
         self.events, self.bad, self.records = set(), set(), 0
         own, feedback = {}, defaultdict(list)
         for topic in INPUTS:
@@ -28,7 +29,10 @@ class Truth:
                     self.bad.add(place)
         self.labels, self.lessons = {}, 0
         for name, label in own.items():
-            standings = [(None, 0), *_standings([(None, label), *feedback.get(name, ())])]
+            said = [(None, label), *feedback.get(name, ())]
+            standings = [(None, 0), *_standings(said)]
+            if said[-1][0] in undone:
+                standings.append(standings[-2])
             self.lessons += sum(new not in ((None, 0), old) for old, new in pairwise(standings))
             if standings[-1][0] is not None:
                 self.labels[name] = standings[-1][0]
@@ -56,12 +60,25 @@ def _once_each(what, wanted, found):
         yield f"{stray} {what} that nothing called for"
 
 
-def complaints(deployment, truth, accuracy, digests):
-    """`accuracy` is the published one; `digests` are those that the processes logged at the end."""
-    answered, right, scored = Counter(), 0, 0
+def _by_the_wrong_model(prediction, moment, terms):
+    """The rival goes by the prior, so it is never sure of anything once it has some examples."""
+    if prediction["model"] == "rival" and abs(prediction["log_odds"] or 0) > 1:
+        return prediction["model_version"] > 100
+    return any(prediction["model"] != name for name, start, end in terms if start < moment < end)
+
+
+def complaints(deployment, truth, accuracy, digests, models, terms):
+    """`accuracy` is the published one; `digests` are those that the processes logged at the end.
+
+    `models` has what `model inspect` says of each, and `terms` which served from when to when.
+    """
+    answered, right, scored, misplaced, served = Counter(), 0, 0, 0, set()
     for message in deployment.messages("predictions"):
         prediction = orjson.loads(message.value())
         answered[_place(prediction)] += 1
+        served.add(prediction["model"])
+        moment = message.timestamp()[1] / 1000 if len(terms) > 1 else 1
+        misplaced += _by_the_wrong_model(prediction, moment, terms)
         label = truth.labels.get(prediction["id"])
         if label is not None and prediction["label"] is not None:
             scored += 1
@@ -69,13 +86,16 @@ def complaints(deployment, truth, accuracy, digests):
     yield from _once_each("predictions", truth.events, answered)
     letters = Counter(map(_place, deployment.read("dead-letters")))
     yield from _once_each("dead letters", truth.bad, letters)
-    model, examples = deployment.inspect(), Counter(truth.labels.values())
-    if (model["examples"], model["model_version"]) != (examples, truth.lessons):
-        yield (
-            f"labels not learned once: {model['examples']} in {model['model_version']} lessons, "
-            f"not {dict(examples)} in {truth.lessons}"
-        )
+    if misplaced or served != {name for name, _, _ in terms}:
+        yield f"{misplaced} predictions are by a model that did not serve; all are by {served}"
+    examples = Counter(truth.labels.values())
+    for name, model in models.items():
+        if (model["examples"], model["model_version"]) != (examples, truth.lessons):
+            yield (
+                f"labels not learned once by {name}: {model['examples']} in "
+                f"{model['model_version']} lessons, not {dict(examples)} in {truth.lessons}"
+            )
     if abs(accuracy - right / scored) > 1e-12:
         yield f"accuracy is published as {accuracy}, but the predictions give {right / scored}"
-    if {*digests} != {model["digest"]}:
-        yield f"replicas differ: {digests}, and the journal gives {model['digest']}"
+    if {*digests} != {models["main"]["digest"]}:
+        yield f"replicas differ: {digests}, and the journal gives {models['main']['digest']}"

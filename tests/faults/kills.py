@@ -7,7 +7,8 @@ import tempfile
 import time
 from collections import Counter
 
-from tests.faults.campaign import RIGGED, WEIGHTS, Campaign
+from tests.faults.campaign import PATIENCE, RIGGED, WEIGHTS, Campaign
+from tests.faults.commands import CHALLENGERS, Commands
 from tests.faults.traffic import Traffic
 from tests.support.local_deployment import BufferedProducer, LocalDeployment
 
@@ -18,6 +19,8 @@ class Kills(Campaign):
     def __init__(self, deployment, seed):
         self.deployment, self.chance = deployment, random.Random(seed)
         deployment.settings["topics__events"] = [*map(deployment.topic, ["events", "more-events"])]
+        deployment.settings["challengers"] = CHALLENGERS
+        self.commands = Commands(deployment, PATIENCE)
         self.scorers, self.learners = [], [self.start("all")]
         self.settle()
         self.traffic = Traffic(deployment, seed, [BufferedProducer(deployment)])

@@ -9,8 +9,10 @@ import threading
 from pathlib import Path
 
 from stream_nb.cli.app import main
+from stream_nb.engine.challengers.model_set import ModelSet
 from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.engine import Engine
+from stream_nb.engine.feedback.ledger import Ledger
 from stream_nb.runtime.outputs import Outputs
 from stream_nb.runtime.replica import Replica
 
@@ -22,12 +24,12 @@ def armed(moment):
     return int(words[1]) if words[:1] == [moment] else None
 
 
-def trap(owner, method, moment, seconds):
+def trap(owner, method, moment, seconds, when=lambda *arguments: True):
     """The signal comes at a random time within so many seconds of the method's start."""
     original = getattr(owner, method)
 
     def sprung(*arguments, **keywords):
-        if number := armed(moment):
+        if when(*arguments) and (number := armed(moment)):
             TRAP.unlink()
             threading.Timer(random.uniform(0, seconds), os.kill, [os.getpid(), number]).start()
         return original(*arguments, **keywords)
@@ -56,6 +58,8 @@ def sabotage():
 if __name__ == "__main__":
     commit_seconds = 0.003 if os.environ.get("STREAM_NB_DATA_DIR") else 0.03
     trap(Outputs, "commit", "commit", commit_seconds)
+    trap(ModelSet, "promote", "promotion", commit_seconds)
+    trap(Ledger, "record", "undo", commit_seconds, lambda _, changes: changes.undone.any())
     trap(Replica, "write_snapshot", "snapshot", 0.03)
     trap(Replica, "take", "restore", 0.01)
     is_due = Replica.needs_snapshot.fget
