@@ -186,6 +186,14 @@ class Settings(Section):
         return self.model_copy(update={"model": own, "features": own.features}) if own else self
 
     @model_validator(mode="after")
+    def _choose_kind(self) -> Self:
+        """Mapped features need a model that takes them, which the mail model does not."""
+        has_features = any(table.features for table in self.input.values())
+        if has_features and "kind" not in self.model.model_fields_set:
+            self.model.kind = "adaptive"
+        return self
+
+    @model_validator(mode="after")
     def _complete_challengers(self) -> Self:
         for name, own in self.challengers.items():
             if name == MAIN or not re.fullmatch(rf"[\w-]{{1,{MAX_MODEL_NAME}}}", name):
@@ -222,14 +230,11 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
-        """Features need a model that takes them, which the mail model does not."""
         for name, table in self.input.items():
             if name not in (*self.topics.events, *self.topics.labels):
                 raise ValueError(f"[input.{name}] is not read: list it in topics.events or .labels")
             if name in self.topics.raw_mail:
                 raise ValueError(f"{name} has an [input] table: take it out of topics.raw_mail")
-            if table.features and "kind" not in self.model.model_fields_set:
-                self.model.kind = "adaptive"
             if table.features and table.text and self.model.kind != "adaptive":
                 raise ValueError(
                     f"[input.{name}] maps text and features, which only the adaptive model takes "

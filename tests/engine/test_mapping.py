@@ -198,12 +198,12 @@ def test_tables_name_their_topics_and_choose_a_model_that_takes_features(tmp_pat
     file = tmp_path / "settings.toml"
     file.write_text(
         '[input.shop.orders]\nfeatures = { zone = "zone" }\n'
-        '[input."shop.reviews"]\nid = "@key"\nlabel = "is"\n'
+        '[input."shop.reviews"]\nid = "@key"\nlabel = "is"\n[challengers.rival]\n'
     )
     settings = load_settings(file, {"STREAM_NB_NAME": "n"})
     assert settings.topics.events == ["n.events", "shop.orders"]
     assert settings.topics.labels == ["n.labels", "shop.reviews"]
-    assert settings.model.kind == "adaptive"
+    assert settings.model.kind == settings.challengers["rival"].kind == "adaptive"
 
 
 def test_nothing_is_written_to_a_mapped_topic():

@@ -99,3 +99,5 @@ def test_a_data_dir_is_not_made_and_one_that_cannot_be_used_is_named(tmp_path):
     assert "Not a directory" in checked({"data_dir": str(tmp_path / "file/new")})[FAILED]
     found = checked({"data_dir": str(tmp_path / "new")}, model__kind="multinomal")
     assert "multinomal" in found[FAILED]
+    found = checked({"data_dir": str(tmp_path / "new")}, challengers={"b": {"start": "absent.snb"}})
+    assert "challengers.b.start: cannot read" in found[FAILED]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from stream_nb.config.settings import Settings
+from stream_nb.engine.challengers.lineup import change_lineup, plan_lineup
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.mapping.avro import Schemas, no_schemas
@@ -57,6 +58,8 @@ class Checklist(ExitStack):
             yield from findings("topics", notes)
         if not self._hidden:
             yield from findings("journal", self._check_journal(cluster))
+        if self._engine:
+            yield from findings("models", _check_lineup(settings, self._engine))
         for name in dict.fromkeys([*settings.topics.events, *settings.topics.labels]):
             table = settings.input.get(name)
             lacks_schemas = table and table.needs_registry and self._schemas is no_schemas
@@ -67,7 +70,7 @@ class Checklist(ExitStack):
     def _check_settings(self) -> Notes:
         settings, http = self._settings, self._settings.http
         self._engine = build_engine(settings)
-        yield OK, f"{settings.name}, with a model of kind {settings.model.kind}"
+        yield OK, f"they are valid, for the name {settings.name}"
         try:
             json_topic(settings)
         except UserError as error:
@@ -125,6 +128,16 @@ class Checklist(ExitStack):
             inputs.starts(all_partitions(read), replica)
         self._engine = replica.engine or self._engine
         if replica.engine:
-            yield OK, f"its model fits the settings, at entry {replica.number:,}"
+            yield OK, f"it can be restored and fits the settings, at entry {replica.number:,}"
         else:
             yield OK, "there is no model yet, so each input will be read from its beginning"
+
+
+def _check_lineup(settings: Settings, engine: Engine) -> Notes:
+    """Do to this copy of the engine what the next learner will do as it starts."""
+    change = plan_lineup(settings, engine, [*engine.executors])
+    change_lineup(settings, engine, change)
+    kinds = [f"{name} ({settings.of_model(name).model.kind})" for name in settings.model_names]
+    yield OK, f"{', '.join(kinds)}; {engine.serving} serves"
+    for name in change.dropped:
+        yield WARNING, f"the learner will drop {name}: export it first if you may want it again"
