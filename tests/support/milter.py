@@ -14,7 +14,7 @@ _FINAL = b"acdrty"
 
 def commands(mail, recipients=("pat@example.test",), login=None, sender="ann@other.test"):
     """The packets of one message, from MAIL to its end."""
-    header, body = split(mail)
+    header, body = split(mail.partition(b"\n")[2] if mail.startswith(b"From ") else mail)
     body = body.replace(b"\n", b"\r\n")
     return [
         *([packet(b"D", b"M{auth_authen}\0%b\0" % login.encode())] if login else []),
