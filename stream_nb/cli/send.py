@@ -81,7 +81,7 @@ def send(
             deque(records, maxlen=0)
             typer.echo("\n".join([*summary.lines(), f"Would send {_count(summary.taken.total())}"]))
             return
-        sender = _send(records, settings, summary)
+        sender = (_forget if forget else _send)(records, settings, summary)
     if summary.has_mailbox and state is None and not forget:
         typer.echo(
             "If you send this mailbox regularly, add --state FILE. Without it, mail is learned "
@@ -109,6 +109,25 @@ def _send(records: Iterator["Outgoing"], settings: "Settings", summary: ReadingS
             if is_complete or sender.sent:
                 total = f"Sent {_count(sender.sent)} to {sender.topic}"
                 typer.echo("\n".join([*summary.lines(), total]), err=True)
+    return sender
+
+
+def _forget(
+    records: Iterator["Outgoing"], settings: "Settings", summary: ReadingSummary
+) -> "Sender":
+    """Send the records, and then see whether the learner knew what they name."""
+    from stream_nb.runtime.forgetting import Forgotten
+
+    forgotten = Forgotten()
+    sender = _send(forgotten.noting(records), settings, summary)
+    unknown = forgotten.count_unknown(settings) if sender.sent else 0
+    if unknown is None:
+        typer.echo("Nothing is known to be forgotten yet: the learner is away or behind.", err=True)
+    elif unknown:
+        raise UserError(
+            f"{unknown:,} of {_count(sender.sent)} named nothing that is known: to forget "
+            "a message, give it as it was learned, within feedback.ledger_days"
+        )
     return sender
 
 

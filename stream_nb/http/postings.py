@@ -92,7 +92,8 @@ def _json(body: bytes) -> Any:
 
 def _message(fields: dict[str, Any]) -> Message:
     """An event without an id is given one, by which the client can send feedback."""
-    message = parse(Record("", 0, 0, 0, fields))
+    # Only the learner needs a mail's digest, and a stated identity spares the work of making it.
+    message = parse(Record("", 0, 0, 0, fields | {"mail_identity": "-"}))
     if isinstance(message.payload, bytes):
         message = message._replace(payload=abridge(message.payload))
     if fields.get("id") is not None:

@@ -10,8 +10,9 @@ from stream_nb.milter import packets
 from stream_nb.serving.refusals import ErrorCode, RequestError
 from stream_nb.spamd.rewriting import VERDICT_NAME
 
-MAX_FORGED_FIELDS = 10_000
-"""Postfix searches the header anew for each field that it removes."""
+_MAX_REMOVAL_WORK = 5000 * 5000
+"""Fields removed times fields in all. For each removal Postfix reads the header anew, and this much
+takes it a few seconds."""
 _MAX_NAME_BYTES = 998
 _MACROS = (b"j", b"{auth_authen}", b"{rcpt_mailer}")
 
@@ -44,7 +45,7 @@ class Conversation:
         self._macros: dict[bytes, str] = {}
         self._helo = self._client = "unknown"
         self._forged: Counter[bytes] = Counter()
-        self._has_body = False
+        self._fields, self._has_body = 0, False
 
     @property
     def is_idle(self) -> bool:
@@ -91,7 +92,7 @@ class Conversation:
     def _begin(self, sender: str) -> None:
         """Mail that is learned from a mailbox has two fields that a milter is not shown."""
         self.transaction = Transaction(sender, self._macros.pop(b"{auth_authen}", ""))
-        self._forged, self._has_body = Counter(), False
+        self._forged, self._fields, self._has_body = Counter(), 0, False
         received = f"from {self._helo} ({self._client})\n\tby {self._macros.get(b'j', '')}"
         self.transaction.content.write(f"Return-Path: {sender}\nReceived: {received}\n".encode())
 
@@ -102,8 +103,10 @@ class Conversation:
 
     def _add_field(self, name: bytes, value: bytes) -> None:
         message, lowered = self._current(), name.lower()
+        self._fields += 1
         if VERDICT_NAME.fullmatch(lowered):
-            if len(message.forged) < MAX_FORGED_FIELDS and len(name) <= _MAX_NAME_BYTES:
+            work = (len(message.forged) + 1) * self._fields
+            if work <= _MAX_REMOVAL_WORK and len(name) <= _MAX_NAME_BYTES:
                 self._forged[lowered] += 1
                 message.forged.append((lowered, self._forged[lowered]))
         elif lowered == b"auto-submitted":

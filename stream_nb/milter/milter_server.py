@@ -1,6 +1,7 @@
 """The milter's connections. Each lasts as long as an SMTP session, and may carry many messages."""
 
 import logging
+import socket
 import time
 from functools import cached_property, partial
 
@@ -42,6 +43,8 @@ class MilterConnection(ClientConnection):
             self.refuse(*error.args)
             self.transport.abort()
         self._settle()
+        if not self._is_waiting and not self.transport.is_closing():
+            self._acknowledge()
 
     def refuse(self, code: ErrorCode, sentence: str) -> None:
         """The protocol has no errors. A mail server that loses its milter takes its default."""
@@ -53,6 +56,12 @@ class MilterConnection(ClientConnection):
 
     def resume_writing(self) -> None:
         self.transport.resume_reading()
+
+    def _acknowledge(self) -> None:
+        """Postfix holds back its next packet until TCP confirms the last, which takes 40 ms."""
+        if hasattr(socket, "TCP_QUICKACK"):
+            own = self.transport.get_extra_info("socket")
+            own.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _submit(self, message: Transaction) -> None:
         self._is_waiting = True

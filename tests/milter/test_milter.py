@@ -81,6 +81,13 @@ def test_mail_that_cannot_be_judged_is_accepted_without_its_forged_fields(stream
     assert (replies[0], replies[-1]) == ((b"m", b"\0\0\0\1x-spam-flag\0\0"), (b"a", b""))
 
 
+def test_forged_fields_go_from_the_last_to_the_first_up_to_a_limit(milter):
+    with MailServer(milter.port) as server:
+        replies = server.send(b"X-Spam-Flag: NO\nx-spam-flag: NO\n" * 3000 + SPAM)
+    numbers = [int.from_bytes(data[:4]) for kind, data in replies if kind == b"m"]
+    assert numbers == [*range(5000, 0, -1)]
+
+
 def test_large_messages_share_a_bounded_room_and_the_rest_go_through(stream):
     *unfinished, end = commands(SPAM + b"x" * 1_900_000)
     with serving(stream, MilterListener, max_megabytes=2) as milter:

@@ -24,6 +24,8 @@ def test_a_mistake_is_corrected_and_forgotten_by_the_whole_message(deployment):
         service.has_learned(ham=0, spam=1)
         deployment.cli("send", "--forget", "-", stdin=delivered)
         service.has_learned(ham=0, spam=0)
+        refused = deployment.cli("send", "--forget", "-", stdin=MAIL + b"or tomorrow", check=False)
+        assert b"1 of 1 record named nothing that is known" in refused.stderr
 
 
 def test_large_mail_is_sent_and_what_cannot_fit_is_named(deployment, tmp_path):
