@@ -14,6 +14,7 @@ ALL = (
     "mail_quality",
     "mail_feedback",
     "models",
+    "challengers",
     "drift",
     "evaluate",
     "soak",

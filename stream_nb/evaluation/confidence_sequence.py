@@ -30,8 +30,11 @@ class Interval(NamedTuple):
     high: float | None
 
 
-def mean_interval(values: Floats) -> Interval:
+def mean_interval(values: Floats, largest: float = 1.0) -> Interval:
     """The mean of at least one value, and its 95% bounds if there are enough.
+
+    The variance counts a further value of `largest` on either side, since one that is rare and
+    costly may not have come yet.
 
     >>> [round(it, 2) for it in mean_interval(np.tile([1.0, 0.0], 2000))]
     [0.5, 0.48, 0.52]
@@ -41,7 +44,7 @@ def mean_interval(values: Floats) -> Interval:
         return Interval(mean, None, None)
     growth = 1 + count / _SCALE
     width = math.sqrt(2 * growth * _SCALE * math.log(math.sqrt(growth) / _ERROR_RATE)) / count
-    radius = width * math.sqrt(_long_run_variance(values - mean))
+    radius = width * math.sqrt(_long_run_variance(values - mean) + 2 * largest**2 / count)
     return Interval(mean, mean - radius, mean + radius)
 
 

@@ -72,11 +72,11 @@ def compare(
         return ChallengerResult(name, kind, *counts, int(left_out.sum()))
     costs = risk.cost_matrix(engine.predictor.policy.loss, engine.predictor.decider.classes)
     labels = events.ring.read("label", scored)
-    pairs = zip(*(_losses(it, scored, labels, costs) for it in (old, new)), strict=True)
-    loss, *others = (_paired(*pair) for pair in pairs)
+    theirs, ours = (_losses(it, scored, labels, costs) for it in (old, new))
+    loss, error_rate, log_loss = map(_paired, theirs, ours, (costs.max(), 1, 1))
     better = name if (loss.high or 0) < 0 else engine.serving if (loss.low or 0) > 0 else None
     return ChallengerResult(
-        name, kind, *counts, int(left_out.sum()), loss, others[0], others[1], better
+        name, kind, *counts, int(left_out.sum()), loss, error_rate, log_loss, better
     )
 
 
@@ -87,8 +87,8 @@ def _losses(model: EvaluationState, serials: Ints, labels: Ints, costs: Floats) 
     return [it.astype(np.float64) for it in (costs[labels, decided], labels != decided, log_loss)]
 
 
-def _paired(serving: Floats, challenger: Floats) -> PairedLoss:
-    difference, low, high = mean_interval(challenger - serving)
+def _paired(serving: Floats, challenger: Floats, largest: float) -> PairedLoss:
+    difference, low, high = mean_interval(challenger - serving, largest)
     return PairedLoss(float(serving.mean()), float(challenger.mean()), difference, low, high)
 
 
