@@ -47,21 +47,33 @@ class Follower:
         self.replica = Replica(settings)
         self.partition = settings.topics.journal, 0
         self._admin, self._settings, self._shared = cluster.admin, settings, shared
-        self._any_settings = any_settings
+        self._cluster, self._any_settings, self._checked = cluster, any_settings, 0.0
+        self._begin()
+
+    def _begin(self) -> None:
         self._assembler = journal.Assembler()
         self._position = self._offset("first")
         self._damage = StateError("its beginning has been deleted") if self._position else None
-        self._checked = 0.0
-        self._consumer = cluster.consumer(f"{settings.name}.follower")
+        self._consumer = self._cluster.consumer(f"{self._settings.name}.follower")
         self._consumer.seek({self.partition: self._position})
 
     def restore(self) -> None:
         started = time.monotonic()
-        self.catch_up("stable")
+        self.read_all()
         self._shared.restores += 1
         if self.replica.engine:
             seconds = round(time.monotonic() - started, 3)
             log.info("Restored entry %d", self.replica.number, extra={"seconds": seconds})
+
+    def read_all(self) -> None:
+        """Catch up from the start, and begin again if the learner deletes what is still unread."""
+        while True:
+            try:
+                return self.catch_up("stable")
+            except TransportError:
+                if self._position >= self._offset("first"):
+                    raise
+            self._begin()
 
     def catch_up(self, edge: Edge) -> None:
         """Read up to the journal's present end. Damage counts unless a later snapshot mends it.
@@ -146,7 +158,7 @@ def following(cluster: Cluster, settings: Settings, empty: Replica) -> tuple[Fol
     if cluster.admin.topics([topic]):
         follower = Follower(cluster, settings, SharedState(settings.name), any_settings=True)
         follower.replica = empty
-        follower.catch_up("stable")
+        follower.read_all()
         if follower.replica.engine:
             return follower, follower.replica.engine
     raise UserError(f"there is no model in {topic}: check the name, or start `stream-nb run`")

@@ -1,8 +1,14 @@
 """`stream-nb check` finds what would stop the service, and changes nothing."""
 
-from stream_nb.runtime.preflight.findings import FAILED, WARNING
+from stream_nb.engine.factory import build_engine
+from stream_nb.runtime.follower import Follower
+from stream_nb.runtime.preflight.findings import FAILED, OK, WARNING
+from stream_nb.runtime.replica import Replica
+from stream_nb.transport.cluster import Cluster
+from stream_nb.transport.topics import prepare_service
 from tests.support.checking import checked
 from tests.support.registry import PASSWORD, record_of, registry, serializer
+from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 
 TABLE = {"id": "@key", "text": "order.note", "features": ["order.total", "order.zoen"]}
@@ -51,6 +57,32 @@ def test_it_leaves_a_running_learner_alone_and_compares_its_model(deployment):
         assert learner.status.restores == 1
     deployment.delete("journal")
     assert "deleted or cut short" in checked(deployment.settings, kafka__client=client)[FAILED]
+
+
+def test_it_begins_again_if_the_journal_is_cut_while_it_reads(deployment, monkeypatch):
+    deployment.settings |= {"model__kind": "multinomial", "feedback__ledger_entries": 100}
+    settings, read = settings_with(**deployment.settings), Follower._read
+    journal, replica = (settings.topics.journal, 0), Replica(settings)
+    with Cluster(settings.kafka) as cluster:
+        prepare_service(cluster.admin, settings)
+        producer = cluster.producer(deployment.name)
+        producer.fence()
+
+        def write_snapshot():
+            end = cluster.admin.offsets([journal], "last")[journal]
+            replica.begin_anew(build_engine(settings))
+            replica.write_snapshot(producer, end)
+            return end
+
+        def overtaken(follower, seconds):
+            monkeypatch.undo()
+            cluster.admin.trim(journal, write_snapshot())
+            return read(follower, seconds)
+
+        write_snapshot()
+        monkeypatch.setattr(Follower, "_read", overtaken)
+        found = checked(deployment.settings)
+    assert (found[FAILED], "at entry 2" in found[OK]) == ("", True)
 
 
 def test_all_that_would_stop_the_service_is_named_at_once(deployment):

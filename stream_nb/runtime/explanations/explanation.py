@@ -65,8 +65,7 @@ class Explainer:
 
     def before_entry(self, engine: Engine, change: State) -> None:
         """If the entry brings the event, the engine is as it was when the event was predicted."""
-        for batch in change["batches"].values():
-            events = batch["events"]
+        for events in (it["events"] for it in change["batches"].values() if "events" in it):
             for i in self._matches(events["key"], events["digest"])[-1:]:
                 topic, *place = (int(events[name][i]) for name in ("topic", "partition", "offset"))
                 position = change["topics"][topic], place[0], place[1]

@@ -121,7 +121,7 @@ class Checklist(ExitStack):
         replica = Replica(settings)
         if settings.topics.journal in self._existing:
             follower = Follower(cluster, settings, SharedState(settings.name))
-            follower.catch_up("stable")
+            follower.read_all()
             replica = follower.replica
         require_whole_journal(settings, replica, witnessed)
         if read:
