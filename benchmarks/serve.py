@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import psutil
@@ -57,14 +58,15 @@ def http_latencies(port: int, bodies: Sequence[bytes]) -> list[float]:
 
 
 def time_answers(server: Service, spamd_port: int, mails: Sequence[bytes]) -> None:
-    checks, bodies = [request("CHECK", it) for it in mails], [encode({"mail": it}) for it in mails]
+    """Each run gets mail of its own, since a repeat would cost the learner other work."""
     protocols = {
-        "spamd": lambda: latencies(spamd_port, checks, CLIENTS, 0),
-        "HTTP": lambda: http_latencies(server.port, bodies),
+        "spamd": (partial(request, "CHECK"), lambda sent: latencies(spamd_port, sent, CLIENTS, 0)),
+        "HTTP": (lambda mail: encode({"mail": mail}), partial(http_latencies, server.port)),
     }
     rows = []
-    for name, run in [*protocols.items()] * 3:
-        start, taken = time.perf_counter(), run()
+    for number, (name, (prepare, run)) in enumerate([*protocols.items()] * 3):
+        sent = [prepare(b"%b\n%d\n" % (mail, number)) for mail in mails]
+        start, taken = time.perf_counter(), run(sent)
         rate = len(taken) / (time.perf_counter() - start)
         rows.append((name, *map(figure, (rate, *np.quantile(taken, [0.5, 0.99, 1]) * 1e3))))
         _settle(server)

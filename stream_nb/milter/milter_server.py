@@ -37,7 +37,7 @@ class MilterConnection(ClientConnection):
             for result in self._conversation.feed(data):
                 if isinstance(result, Transaction):
                     self._submit(result)
-                else:
+                elif not self.transport.is_closing():
                     self.transport.write(result)
         except RequestError as error:
             self.refuse(*error.args)

@@ -124,6 +124,7 @@ class ClientConnection(asyncio.Protocol):
             self._end(ErrorCode.TIMEOUT, f"timed out: see {self.listener.section}.idle_seconds")
 
     def _end(self, code: ErrorCode, sentence: str) -> None:
-        self.transport.set_write_buffer_limits(0)  # uvloop then writes at once.
-        self.refuse(code, sentence)
+        if not self.transport.is_closing():
+            self.transport.set_write_buffer_limits(0)  # uvloop then writes at once.
+            self.refuse(code, sentence)
         self.transport.abort()

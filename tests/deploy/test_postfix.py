@@ -265,8 +265,13 @@ def test_those_whom_a_user_writes_to_are_wanted_and_the_users_mail_is_not_judged
     until(lambda: personal_shift(filtered, kay, "lee@example.test", letter(PAT, 1)) < -2, 20)
 
 
-def test_a_stopped_filter_changes_no_delivery(program, unfiltered):
-    with site(program, milter_port=free_port()) as deliver:
+def test_a_filter_that_stops_within_a_session_or_before_it_changes_no_delivery(program, unfiltered):
+    with serving(None, MilterListener) as milter, site(program, milter.port) as deliver:
+        with smtplib.SMTP("127.0.0.1", deliver.postfix.port, "client.example", 30) as client:
+            client.ehlo()
+            milter.status.stop.set()
+            until(lambda: not milter.counts.connections)
+            client.sendmail(ANN, [PAT], HAM.replace(b"\n", b"\r\n"))
         found = deliver(ANN, [PAT], HAM)
-    assert comparable(found) == comparable(unfiltered(ANN, [PAT], HAM))
-    assert [b"X-Spam" in text for _, _, text in found] == [False]
+    assert comparable(found) == comparable(unfiltered(ANN, [PAT], HAM)) * 2
+    assert [b"X-Spam" in text for _, _, text in found] == [False, False]
