@@ -94,6 +94,11 @@ def program():
     return lambda name: shutil.which(name, path=search) or pytest.skip(f"{name} is not installed")
 
 
+def pytest_collection_modifyitems(items):
+    """The tests of the transport mostly wait. Among the last, they would leave the cores idle."""
+    items.sort(key=lambda item: item.path.parent.name != "transport")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

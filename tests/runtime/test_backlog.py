@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 from stream_nb.engine.records.record import Record
 from stream_nb.runtime.inputs.merge import Merge
 from stream_nb.runtime.warm_up import warm_up
-from tests.support.deployment import until
+from tests.support.deployment import Deployment, until
 from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 
@@ -87,12 +87,20 @@ def test_an_open_transaction_holds_up_no_other_partition(deployment, client):
         assert len(deployment.read(at_least=500)) == 500
 
 
-def test_a_backlog_of_large_compressed_events_is_not_held_all_at_once(deployment, client):
-    warm_up(settings_with())  # The compiler would take memory too.
-    deployment.create("events", 4)
+@pytest.fixture(scope="module")
+def large_events(kafka, tmp_path_factory):
+    writer = Deployment(kafka, tmp_path_factory.mktemp("large"))
+    writer.create("events", 4)
     events = ({"id": n, "text": "a", "attachment": "x" * 500_000} for n in range(1500))
-    deployment.produce(*events, config={"compression.type": "gzip"})
-    service = deployment.start(kafka__client=client)
+    writer.produce(*events, config={"compression.type": "gzip"})
+    return writer.topic("events")
+
+
+def test_a_backlog_of_large_compressed_events_is_not_held_all_at_once(
+    deployment, client, large_events
+):
+    warm_up(settings_with())  # The compiler would take memory too.
+    service = deployment.start(kafka__client=client, topics__events=large_events)
     until(lambda: service.metric("stream_nb_events_total") == 1500, pause=0.3)
     assert service.peak_megabytes < 600
 

@@ -15,16 +15,16 @@ from tests.support.threaded import Threaded
 MAIL = b"From: a@example.org\nSubject: offer\nMessage-ID: <1@example.org>\n\nwin a prize today\n"
 
 
-def test_a_mistake_is_corrected_and_forgotten_by_the_whole_message(deployment):
+def test_a_mistake_is_corrected_and_forgotten_by_the_whole_message(on_sqlite):
     delivered = b"Received: by mx.example.org\r\n" + MAIL.replace(b"\n", b"\r\n")
-    with Threaded(deployment) as service:
-        deployment.cli("send", "--label", "ham", "-", stdin=MAIL)
+    with Threaded(on_sqlite) as service:
+        on_sqlite.call("send", "--label", "ham", "-", stdin=MAIL)
         service.has_learned(ham=1, spam=0)
-        deployment.cli("send", "--label", "spam", "-", stdin=delivered)
+        on_sqlite.call("send", "--label", "spam", "-", stdin=delivered)
         service.has_learned(ham=0, spam=1)
-        deployment.cli("send", "--forget", "-", stdin=delivered)
+        on_sqlite.call("send", "--forget", "-", stdin=delivered)
         service.has_learned(ham=0, spam=0)
-        refused = deployment.cli("send", "--forget", "-", stdin=MAIL + b"or tomorrow", check=False)
+        refused = on_sqlite.call("send", "--forget", "-", stdin=MAIL + b"or tomorrow", check=False)
         assert b"1 of 1 record named nothing that is known" in refused.stderr
 
 
@@ -61,14 +61,14 @@ def test_a_model_moves_between_library_and_service(deployment, tmp_path):
     with Threaded(deployment).becomes("learner") as service:
         deployment.produce({"text": "live", "label": "ham"})
         service.has_learned(ham=1, spam=0)
-        assert b"--replace" in deployment.cli("model", "import", file, check=False).stderr
+        assert b"--replace" in deployment.call("model", "import", file, check=False).stderr
         assert service.status.restores == 1
-        deployment.cli("model", "import", file, "--replace")
+        deployment.call("model", "import", file, "--replace")
         service.has_learned(ham=1, spam=1)
         deployment.produce({"id": "probe", "mail": MAIL.decode()})
         [served] = [it["proba"] for it in deployment.read(at_least=2) if it["id"] == "probe"]
     assert served == pytest.approx(model.predict_proba_one(features.transform_one(MAIL)))
-    deployment.cli("model", "export", tmp_path / "back.snb")
+    deployment.call("model", "export", tmp_path / "back.snb")
     back = DiscriminativeNB.load(tmp_path / "back.snb")
     assert back.predict_proba_one(features.transform_one(MAIL)) == pytest.approx(served)
 
@@ -104,7 +104,7 @@ def test_the_demo_needs_no_broker_and_answers_every_event():
 
 
 @pytest.mark.parametrize("batched", [False, True])
-def test_a_model_that_learned_other_features_is_not_imported(deployment, tmp_path, batched):
+def test_a_model_that_learned_other_features_is_not_imported(on_sqlite, tmp_path, batched):
     pipeline = TextFeatures(seed=7) | DiscriminativeNB()
     if batched:
         pipeline.learn_many(["lunch", "prize"], ["ham", "spam"])
@@ -112,9 +112,9 @@ def test_a_model_that_learned_other_features_is_not_imported(deployment, tmp_pat
         pipeline.learn_one("lunch", "ham")
     pipeline["DiscriminativeNB"].save(tmp_path / "saved")
     DiscriminativeNB.load(tmp_path / "saved").save(tmp_path / "again")
-    refused = deployment.cli("model", "import", tmp_path / "again", check=False)
+    refused = on_sqlite.call("model", "import", tmp_path / "again", check=False)
     assert b"features.seed is 0, but the model was made with 7" in refused.stderr
-    deployment.cli("model", "import", tmp_path / "again", features__seed=7)
+    on_sqlite.call("model", "import", tmp_path / "again", features__seed=7)
 
 
 def test_a_model_with_other_parameters_is_not_imported_under_a_running_service(
@@ -124,6 +124,6 @@ def test_a_model_with_other_parameters_is_not_imported_under_a_running_service(
     command = "model", "import", tmp_path / "model", "--replace"
     settings = {"model__params": {"alpha": 2}, "kafka__client": client}
     with Threaded(deployment).becomes("learner"):
-        assert b"stop it" in deployment.cli(*command, check=False, **settings).stderr
-    deployment.cli(*command, **settings)
+        assert b"stop it" in deployment.call(*command, check=False, **settings).stderr
+    deployment.call(*command, **settings)
     assert deployment.inspect()["params"]["alpha"] == 2

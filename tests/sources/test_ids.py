@@ -13,14 +13,13 @@ TEXT = b"cheap pills, and nothing like a header\n"
 
 
 @pytest.fixture
-def sent(deployment):
+def sent(on_sqlite):
     """Runs `send`, and gives an engine that has read the topic so far."""
 
     def sent(*arguments, stdin=b""):
-        deployment.cli("send", *arguments, stdin=stdin)
-        messages = sorted(deployment.messages("events"), key=lambda it: it.timestamp()[1])
+        on_sqlite.call("send", *arguments, stdin=stdin)
         stream = Stream()
-        stream.send(*(message.value() for message in messages))
+        stream.send(*(message.value() for message in on_sqlite.messages("events")))
         assert stream.letters == []
         return stream
 

@@ -15,6 +15,7 @@ from stream_nb.spamd.requests import Command, Request
 from tests.support.broker import free_port
 from tests.support.deployment import until
 from tests.support.spamd import ask, lessons, mail, request
+from tests.support.threaded import Threaded
 
 SPAM = mail("spam", 1)
 LARGE = 60_000_000
@@ -42,13 +43,11 @@ def loads():
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="memory is read from /proc")
 def test_a_flood_of_large_mail_stays_under_600_mb_and_ordinary_mail_is_answered(deployment, client):
     port, check = free_port(), request("CHECK", SPAM)
-    deployment.cli("compile")  # A process that compiles its kernels keeps the compiler's memory.
-    learner = deployment.start()
+    deployment.call("compile")  # A process that compiles its kernels keeps the compiler's memory.
     server = deployment.start("spamd", spamd__port=port, kafka__client=client).becomes("spamd")
-    learner.becomes("learner")
-    deployment.produce(*lessons())
-    until(lambda: b"Spam: True" in ask(port, check))
-    learner.stop()
+    with Threaded(deployment, feedback__ledger_entries=1_000_000).becomes("learner"):
+        deployment.produce(*lessons())
+        until(lambda: b"Spam: True" in ask(port, check))
     print(f"at rest: {server.peak_megabytes:.0f} MB")
 
     def status_of(sent):

@@ -10,12 +10,15 @@ import urllib.request
 import uuid
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
+from typer.testing import CliRunner
 
+from stream_nb.cli.app import main
 from tests.support.broker import free_port
 
 COMMAND = [sys.executable, "-m", "stream_nb"]
@@ -130,8 +133,25 @@ class Deployment:
         assert (done.returncode == 0) == check, done.stderr.decode()
         return done
 
+    def call(self, *arguments, stdin=b"", check=True, **settings):
+        """As `cli`, but in this process, which spares a start. The command's log is left out."""
+        with (
+            CliRunner().isolation(stdin, environment(**self.settings | settings)) as (out, err, _),
+            patch("sys.argv", ["stream-nb", *map(str, arguments)]),
+        ):
+            try:
+                main()
+            except SystemExit as ending:
+                code = ending.code
+            print(code if isinstance(code, str) else "", end="", file=sys.stderr, flush=True)
+            done = subprocess.CompletedProcess(
+                arguments, bool(code), out.getvalue(), err.getvalue()
+            )
+        assert (done.returncode == 0) == check, done.stderr.decode()
+        return done
+
     def inspect(self):
-        return orjson.loads(self.cli("model", "inspect", "--json").stdout)
+        return orjson.loads(self.call("model", "inspect", "--json").stdout)
 
     def topic(self, short):
         return f"{self.name}.{short}"
