@@ -1,16 +1,30 @@
 PYTHON ?= python3
 KAFKA_PORT ?= 9092
 KAFKA_DIR ?= .kafka
+MAILBOX ?= ~/Maildir
 export KAFKA_VERSION
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 SOURCES := $(shell find stream_nb -name '*.py')
 
-.PHONY: demo install lint test campaign bench kafka
+.PHONY: demo train serve compiled install lint test campaign bench kafka
 
 demo: .venv/.compiled ## A broker, the service and a stream of mail, with live figures
 	$(BIN)/stream-nb demo
+
+train serve: export STREAM_NB_DATA_DIR ?= data
+
+train: compiled ## Teach the filter the mail in MAILBOX; again, only what has changed
+	umask 077 && mkdir -p "$$STREAM_NB_DATA_DIR" && $(BIN)/stream-nb send \
+		--state "$$STREAM_NB_DATA_DIR/stream-nb.sent" "$(patsubst ~/%,$(HOME)/%,$(MAILBOX))"
+
+serve: compiled ## The filter, with no broker
+	exec $(BIN)/stream-nb serve
+
+# Two terminals may ask at once, and only one may install.
+compiled:
+	@$(if $(shell command -v flock),flock Makefile) $(MAKE) -s .venv/.compiled
 
 install: .venv/.dev .venv/.compiled ## .venv with the development tools
 

@@ -10,6 +10,7 @@ ALL = (
     "backlog",
     "spamd",
     "serve",
+    "single_machine",
     "mail_speed",
     "mail_quality",
     "mail_feedback",

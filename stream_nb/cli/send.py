@@ -109,6 +109,8 @@ def _send(records: Iterator["Outgoing"], settings: "Settings", summary: ReadingS
             if is_complete or sender.sent:
                 total = f"Sent {_count(sender.sent)} to {sender.topic}"
                 typer.echo("\n".join([*summary.lines(), total]), err=True)
+        if settings.data_dir and sender.sent and not cluster.admin.members(settings.name):
+            typer.echo(f"They wait in {settings.data_dir} for `stream-nb serve`.", err=True)
     return sender
 
 

@@ -92,7 +92,8 @@ def _make_private(folder: Path) -> None:
 
 
 def _require_ours(folder: Path) -> None:
-    if any(folder.iterdir()) and not (folder / DATABASE).exists():
+    names = {path.name for path in folder.iterdir()}
+    if DATABASE not in names and any(not name.startswith("stream-nb.") for name in names):
         raise UserError(
             f"{folder} holds other files and is open to other users: "
             f"set data_dir to a new folder, such as {folder / 'stream-nb'}"
