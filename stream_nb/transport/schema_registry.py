@@ -143,7 +143,7 @@ def _client(settings: RegistrySettings) -> Any:
         import fastavro  # noqa: F401
         from confluent_kafka.schema_registry import SchemaRegistryClient
     except ImportError:
-        raise UserError("Avro needs further packages: pip install 'stream-nb[avro]'") from None
+        raise UserError("Avro needs the extra of that name: pip install '.[avro]'") from None
     if not settings.url:
         raise UserError("a topic's format is avro, which needs a registry: set schema_registry.url")
     options: dict[str, Any] = {"url": settings.url, "timeout": CONNECT_SECONDS, "max.retries": 0}

@@ -3,7 +3,7 @@
 import errno
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.challengers.lineup import change_lineup, plan_lineup
@@ -117,6 +117,7 @@ class Checklist(ExitStack):
         """Restore the model as a standby would, but without joining the group."""
         settings, inputs = self._settings, Inputs(cluster, self._settings)
         read = {name: it for name, it in self._existing.items() if name in settings.topics.inputs}
+        read = read if self._serves_groups(cluster) else {}
         witnessed = inputs.journal_number() if read else 0
         replica = Replica(settings)
         if settings.topics.journal in self._existing:
@@ -131,6 +132,12 @@ class Checklist(ExitStack):
             yield OK, f"it can be restored and fits the settings, at entry {replica.number:,}"
         else:
             yield OK, "there is no model yet, so each input will be read from its beginning"
+
+    def _serves_groups(self, cluster: Cluster) -> bool:
+        """A new cluster would create its topic of offsets if it were asked for a group's."""
+        with suppress(RefusalError):
+            return bool(self._settings.data_dir or cluster.admin.topics(["__consumer_offsets"]))
+        return True
 
 
 def _check_lineup(settings: Settings, engine: Engine) -> Notes:

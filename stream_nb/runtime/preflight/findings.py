@@ -37,8 +37,10 @@ def findings(subject: str, notes: Notes) -> Iterator[Finding]:
     found: list[tuple[Level, str]] = []
     try:
         found.extend(notes)
-    except (UserError, TransportError) as error:
+    except UserError as error:
         found.append((FAILED, str(error)))
+    except TransportError as error:
+        found.append((FAILED, f"{error}; is Kafka running there? Check kafka.bootstrap_servers"))
     finally:
         logger.removeHandler(warnings)
     found += [(WARNING, record.getMessage()) for record in warnings.buffer]

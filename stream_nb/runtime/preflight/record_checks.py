@@ -45,10 +45,9 @@ def check_records(
     kinds = Counter(map(_kind, readings))
     letters = [reading for reading in readings if isinstance(reading, DeadLetter)]
     level = FAILED if len(letters) == len(readings) else WARNING if letters else OK
-    summary = f"its last {len(records)} are read as " + ", ".join(
-        f"{kind}: {n}" for kind, n in kinds.items()
-    )
-    yield level, summary + (f"; the last of these because {letters[-1].detail}" if letters else "")
+    counted = ", ".join(f"{kind}: {count}" for kind, count in kinds.items())
+    cause = f"; the last dead letter says: {letters[-1].detail}" if letters else ""
+    yield level, f"read the last {len(records)} ({counted}){cause}"
     messages = [reading for reading in readings if isinstance(reading, Message)]
     if (table := settings.input.get(topic)) and table.paths:
         mapper = Mapper(table, settings.classes, schemas)
