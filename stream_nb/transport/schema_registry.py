@@ -1,7 +1,7 @@
 """Avro schemas from a registry that speaks Confluent's protocol.
 
-Only the registry's own word that it has no such schema makes a dead letter. Any other failure,
-even a plain 404 from a proxy or a wrong URL, is waited out.
+Only the registry's own word that it has no such schema makes a dead letter. Any other failure is
+waited out, even a 404 from a proxy or a wrong URL.
 """
 
 import json
@@ -103,7 +103,7 @@ class SchemaRegistry:
                     log.warning("Waiting, since %s", error)
                 has_warned = True
 
-    def _fetch(self, schema_id: SchemaId) -> list[Any] | None:
+    def _fetch(self, schema_id: SchemaId, is_registry: bool = False) -> list[Any] | None:
         """A schema, after all that it refers to. None if the registry lacks one of them."""
         client = self._client
         try:
@@ -112,9 +112,12 @@ class SchemaRegistry:
             return self._with_references(client.get_schema_by_guid(str(schema_id)), {})
         except Exception as error:  # The client lets the errors of its own libraries through.
             status, code = getattr(error, "http_status_code", 0), getattr(error, "error_code", 0)
-            if status == 404 and code in _NOT_FOUND:
-                return None
-            raise self._away(error) from None
+            if status != 404:
+                raise self._away(error) from None
+        if is_registry or code in _NOT_FOUND:
+            return None
+        self.probe()  # A 404 with another code counts only if a registry does answer there.
+        return self._fetch(schema_id, True)
 
     def _away(self, error: Exception) -> RegistryAwayError:
         """An answer's body is left out, since a proxy may repeat the login in it."""
@@ -168,9 +171,8 @@ def _reader(texts: list[str]) -> AvroReader:
     named: dict[str, Any] = {}
     for text in texts:
         schema = fastavro.parse_schema(json.loads(text, object_hook=_with_plain_times), named)
-    return lambda stream: fastavro.schemaless_reader(
-        stream, schema, handle_unicode_errors="replace"
-    )
+    read = fastavro.schemaless_reader
+    return lambda stream: read(stream, schema, handle_unicode_errors="replace")
 
 
 def _with_plain_times(node: dict[str, Any]) -> dict[str, Any]:

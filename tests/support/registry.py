@@ -44,7 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
         for schema in self.server.schemas:
             if all(str(schema[key]) == value for key, value in wanted.items()):
                 return self._answer(200, schema)
-        return self._answer(404, {"error_code": 40403, "message": "Schema not found"})
+        return self._answer(404, {"error_code": self.server.not_found, "message": "Not found"})
 
     def _answer(self, status, content):
         body = orjson.dumps(content)
@@ -63,7 +63,7 @@ def registry():
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.settings = {"url": server.url, "username": "reader", "password": PASSWORD}
-        server.schemas, server.status, server.requests = [], None, 0
+        server.schemas, server.status, server.requests, server.not_found = [], None, 0, 40403
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
             yield server

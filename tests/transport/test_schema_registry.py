@@ -113,6 +113,8 @@ def test_bad_framing_or_an_unknown_schema_is_a_dead_letter(server):
     for bad, detail in [
         (b'{"body": "hi"}', "not Avro in Confluent's framing"),
         (value[:3], "not Avro in Confluent's framing"),
+        (b"\1" + value * 4, "not Avro in Confluent's framing"),
+        (b"\0\xff\xff\xff\xff", "not Avro in Confluent's framing"),
         (value[:-1], "does not fit its schema 1"),
         (value + b"!", "bytes are left over"),
         (b"\0\0\0\0\2", "is for PROTOBUF"),
@@ -123,6 +125,11 @@ def test_bad_framing_or_an_unknown_schema_is_a_dead_letter(server):
     asked = server.requests
     assert (read(value).payload, read(b"\0\0\0\0\x63").reason.value) == ("hi", "malformed")
     assert server.requests == asked
+
+
+def test_a_registry_whose_404_has_no_code_does_not_hold_up_the_stream(server):
+    server.not_found = 404
+    assert "has no schema 1" in reader(server)(b"\0\0\0\0\1").detail
 
 
 def test_a_record_that_is_nested_without_end_is_a_dead_letter(server):

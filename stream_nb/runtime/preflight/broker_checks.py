@@ -107,13 +107,10 @@ def check_topics(
                 spec = topic_rules.topic_spec(name, settings)
                 create_topic(inspector, spec, settings.topics.replication_factor)
             to_create.append(name)
+        except RefusalError as error:
+            yield FAILED, f"{name} cannot be created: {error}"
         except UserError as error:
-            yield (
-                FAILED,
-                f"{name} cannot be created: {error}"
-                if isinstance(error, RefusalError)
-                else str(error),
-            )
+            yield FAILED, str(error)
     if to_create:
         yield OK, f"the service will create {', '.join(to_create)}"
     yield from _check_outputs(admin, settings, existing)
@@ -129,9 +126,7 @@ def _check_outputs(admin: Admin, settings: Settings, existing: Collection[str]) 
             config = admin.config(name)
         if name != topics.journal and "compact" in config.get("cleanup.policy", ""):
             yield FAILED, f"{name} is compacted, but gets no keys: set cleanup.policy=delete on it"
-        is_fitted = name == topics.dead_letters and topics.manage
-        if (
-            not is_fitted
-            and int(config.get("max.message.bytes", SAFE_RECORD_BYTES)) < SAFE_RECORD_BYTES
-        ):
+        limit = int(config.get("max.message.bytes", SAFE_RECORD_BYTES))
+        is_cut_to_fit = name == topics.dead_letters and topics.manage
+        if limit < SAFE_RECORD_BYTES and not is_cut_to_fit:
             yield FAILED, f"{name} takes only small records: raise its max.message.bytes to 1048588"

@@ -1,4 +1,4 @@
-"""The checks in their order, and those of them that need neither Kafka's answers nor records."""
+"""The checks in their order, and those of the settings, the connection and the journal."""
 
 import errno
 import socket

@@ -34,10 +34,7 @@ def check_records(
     records = _last_records(cluster, settings, topic, max(_RECORDS_EACH, 2 * shown))
     if not records:
         is_mapped = topic in settings.input
-        yield (
-            WARNING if is_mapped else OK,
-            "it is empty" + is_mapped * ", so no path could be tried",
-        )
+        yield (WARNING, "it is empty, so no path was tried") if is_mapped else (OK, "it is empty")
         return
     decoder = Decoder(settings, schemas)
     validator = LabelValidator(engine.predictor.decider.classes, settings.classes)
@@ -86,10 +83,7 @@ def _likely_mistakes(messages: Sequence[Message], settings: Settings, topic: str
     if table.has_events and not (table.id or table.label):
         yield WARNING, "no id is mapped, so labels cannot name these events: map one, such as @key"
     if any(_has_integer_key(message) for message in messages):
-        yield (
-            WARNING,
-            'ids are keys in hexadecimal: if they are numbers, set key_format = "integer"',
-        )
+        yield WARNING, 'the keys are not text: if they are numbers, set key_format = "integer"'
     strings = defaultdict(list)
     for message in messages:
         for name, value in message.payload.items() if isinstance(message.payload, dict) else ():

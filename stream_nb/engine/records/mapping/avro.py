@@ -21,13 +21,13 @@ def no_schemas(schema_id: SchemaId) -> AvroReader:
 
 
 def is_framed(side: Side, record: Record, data: bytes) -> bool:
-    return data.startswith(b"\0") or _id_header(side, record) is not None
+    return data.startswith(b"\0") or bool(_id_header(side, record))
 
 
 def read_avro(schemas: Schemas, side: Side, record: Record, data: bytes) -> Any:
     """The schema's id comes before the data, or else in a header."""
     stream, header = io.BytesIO(data), _id_header(side, record)
-    schema_id = _schema_id(stream if header is None else io.BytesIO(header))
+    schema_id = _schema_id(io.BytesIO(header), True) if header else _schema_id(stream, False)
     if schema_id is None:
         raise BadRecordError(Reason.MALFORMED, f"the {side} {_FRAMING}")
     read = schemas(schema_id)
@@ -47,10 +47,11 @@ def _id_header(side: Side, record: Record) -> bytes | None:
     return dict(record.headers).get(f"__{side}_schema_id") if record.headers else None
 
 
-def _schema_id(stream: io.BytesIO) -> SchemaId | None:
+def _schema_id(stream: io.BytesIO, may_be_guid: bool) -> SchemaId | None:
+    """A number is a Java int that is not negative."""
     version = stream.read(1)
-    if version == b"\0" and len(number := stream.read(4)) == 4:
+    if version == b"\0" and len(number := stream.read(4)) == 4 and number[0] < 0x80:
         return int.from_bytes(number)
-    if version == b"\1" and len(guid := stream.read(16)) == 16:
+    if version == b"\1" and may_be_guid and len(guid := stream.read(16)) == 16:
         return uuid.UUID(bytes=guid)
     return None
