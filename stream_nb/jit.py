@@ -14,6 +14,8 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from stream_nb.linking import Callee, CalleeCompiler, Kernel
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
@@ -80,13 +82,35 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: bool) -> F:
     """Compile a function on first call, and keep the machine code on disk for later starts."""
-    compiled: Any = numba.njit(error_model="numpy")(function)
+    compiled = Kernel(function, **options)
     # There is no cache if no folder for it is writable, or if the source cannot be read.
     with suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
     return cast(F, compiled)
+
+
+def is_compiled(function: Any) -> bool:
+    """Whether a kernel is loaded, or was on disk when this process first asked."""
+    return bool(function.overloads) or _is_on_disk(function)
+
+
+@cache
+def _is_on_disk(function: Any) -> bool:
+    with suppress(OSError):
+        return has_cache(function) and bool(function._cache._cache_file._load_index())
+    return False
+
+
+def has_cache(function: Any) -> bool:
+    """Whether a kernel can be kept on disk, and so be compiled by another process."""
+    return isinstance(function._cache, _Cache)
+
+
+def nogil(function: F) -> F:
+    """A kernel that lets other threads run Python meanwhile."""
+    return kernel(function, nogil=True)
 
 
 def inline(function: F) -> F:
@@ -96,7 +120,15 @@ def inline(function: F) -> F:
 
 def jitable(function: F) -> F:
     """Let kernels call a function that stays plain Python for all other callers."""
-    return cast(F, numba.extending.register_jitable(error_model="numpy")(function))
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": CalleeCompiler}
+    return cast(F, numba.extending.register_jitable(**options)(function))
+
+
+def subroutine(function: F) -> F:
+    """The same for a function that counts no references, and so cannot allocate arrays."""
+    callee = Callee(function, _nrt=False)
+    vars(function).update(callee=callee, _numba_type_=numba.types.Dispatcher(callee))
+    return function
 
 
 def no_refcount(function: F) -> F:
@@ -104,9 +136,7 @@ def no_refcount(function: F) -> F:
 
     For one small example, counting those of a dozen arrays would take longer than the work.
     """
-    compiled = kernel(function)
-    compiled.targetoptions["_nrt"] = False  # type: ignore[attr-defined]
-    return compiled
+    return kernel(function, _nrt=False)
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
@@ -121,6 +151,20 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, flag(0), flag(3), flag(1)])  # A read of data, to be kept.
 
     return numba.void(array, numba.intp), generate
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def rarely(_: Any, condition: Any) -> Any:
+    """Within a kernel, a condition whose branch is to be laid out away from the usual path."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flag = ir.IntType(1)
+        hint = builder.module.declare_intrinsic(
+            "llvm.expect", [flag], ir.FunctionType(flag, [flag] * 2)
+        )
+        return builder.call(hint, [arguments[0], flag(0)])
+
+    return numba.boolean(numba.boolean), generate
 
 
 class UncheckedKernel:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stream_nb import jit
+from stream_nb import jit, linking
 from stream_nb.models._kernels.log_space import normalise
 
 PROGRAM = """
@@ -60,6 +60,7 @@ def install(root, statement="from stream_nb.two.callee import value", call="valu
     files = {
         "__init__.py": "",
         "jit.py": Path(jit.__file__).read_text(),
+        "linking.py": Path(linking.__file__).read_text(),
         "constants.py": "VALUE = 1\n",
         "one/__init__.py": "",
         "one/caller.py": CALLER.format(statement=statement, call=call),

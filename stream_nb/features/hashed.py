@@ -10,8 +10,9 @@ from river import base
 from stream_nb.examples import HashedRows, Tokens
 from stream_nb.features import FEATURES_VERSION, documents
 from stream_nb.features.origins import Piece, name_features, pieces_by_feature
+from stream_nb.features.section_features import Parameters
 from stream_nb.features.sections import END
-from stream_nb.features.tokeniser import Parameters, tokenise
+from stream_nb.features.tokeniser import tokenise
 
 
 class HashedFeatures(base.Transformer):

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from stream_nb.examples import Ints
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 _MULTIPLIER, _KEY_MASK = 0x2545F4914F6CDD1D, 2**62 - 1
 _SLOT_SHIFT = 40

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from stream_nb.examples import Ints
 from stream_nb.features import sections
-from stream_nb.features.characters import CODE, KIND_SHIFT, PUNCTUATION, to_text
-from stream_nb.features.tokeniser import FIELD_SALT, MARKUP_SALT, Parameters, trace
-from stream_nb.features.tokens import FIELD, GRAM, HIDDEN_TEXT, HOST, LENGTH, LOOKALIKES, WORD
+from stream_nb.features.section_features import FIELD_SALT, MARKUP_SALT, Parameters
+from stream_nb.features.tokeniser import trace
+from stream_nb.features.words.characters import CODE, KIND_SHIFT, PUNCTUATION, to_text
+from stream_nb.features.words.tokens import FIELD, GRAM, HIDDEN_TEXT, HOST, LENGTH, LOOKALIKES, WORD
 
 _SECTION = re.compile(b"[%b-%b][^%b-%b]*" % ((sections.HEADER, sections.END) * 2))
 _LINK = re.compile(r"(?:https?:|www\.)[^\s\"'<>]+")

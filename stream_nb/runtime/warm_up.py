@@ -1,16 +1,29 @@
 """A few made-up records through a throwaway engine, which loads or compiles the kernels."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from subprocess import DEVNULL, Popen
 from typing import Any
+
+import numpy as np
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.factory import build_engine
+from stream_nb.engine.records.hashed_features import Hashed, fingerprint, to_field
 from stream_nb.engine.records.record import Record
 from stream_nb.evaluation.accumulators import RARITY
+from stream_nb.features.mail import MailFeatures
+from stream_nb.features.tokeniser import whole_tokeniser
+from stream_nb.jit import has_cache, is_compiled
+from stream_nb.models import registry
 from stream_nb.runtime.inputs.merge import Merge
 from stream_nb.storage import codec
 from stream_nb.transport.partitioner import partitions_of
 
-_HASHED = [{"text": "a b"}, {"mail": b"Content-Type: text/html\n\n<p>a"}]
+_HTML = "Content-Type: text/html\n\n<p>a"
+_TOKENISE = f"import stream_nb; stream_nb.MailFeatures().transform_one({_HTML!r})"
 _TABULAR = [{"features": {"a": 1.0, "b": "x"}}, {"features": {"a": 2.0, "b": "y"}}]
 
 
@@ -22,19 +35,41 @@ def _later(payload: dict[str, Any]) -> list[dict[str, Any]]:
 
 def warm_up(settings: Settings) -> None:
     """Afterwards, no batch has to wait for the compiler."""
-    for name in settings.model_names:
-        _warm_up_model(settings.of_model(name))
-    partitions_of([b"key", b"key"], 1)
-    merge = Merge()
-    merge.add([Record("", 0, 0, 0, b"")])
-    merge.take({}, (), 1, 1)
+    models = [settings.of_model(name) for name in settings.model_names]
+    reads_text = any(registry.build(it.model.kind, it.model.params).takes_hashed for it in models)
+    with _compiling_tokeniser() if reads_text else nullcontext():
+        for model in models:
+            _warm_up_model(model)
+        partitions_of([b"key", b"key"], 1)
+        merge = Merge()
+        merge.add([Record("", 0, 0, 0, b"")])
+        merge.take({}, (), 1, 1)
+
+
+@contextmanager
+def _compiling_tokeniser() -> Iterator[None]:
+    """It takes as long as all other kernels together, so another process compiles it meanwhile."""
+    if is_compiled(whole_tokeniser) or not has_cache(whole_tokeniser) or os.cpu_count() == 1:
+        yield
+    else:
+        command = [sys.executable, "-P", "-c", _TOKENISE]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        with Popen(command, env=environment, stdin=DEVNULL, stderr=DEVNULL) as child:
+            try:
+                yield
+                child.wait()
+            finally:
+                child.kill()
+    MailFeatures().transform_one(_HTML)  # This compiles it after all if the other process failed.
 
 
 def _warm_up_model(settings: Settings) -> None:
     small = settings.feedback.model_copy(update={"ledger_entries": 8})
     settings = settings.model_copy(update={"feedback": small, "classes": []})
     learner, follower = build_engine(settings), build_engine(settings)
-    payloads: list[Any] = _HASHED if learner.predictor.classifier.model.takes_hashed else _TABULAR
+    made_with = fingerprint(settings.features.model_dump())
+    texts = [{"hashed_features": to_field(Hashed(np.arange(1, 4), None, made_with))}] * 2
+    payloads: list[Any] = texts if learner.predictor.classifier.model.takes_hashed else _TABULAR
     events = [{"id": label, "label": label, **payload} for label, payload in enumerate(payloads)]
     records = [
         Record("", 0, offset, 0, value) for offset, value in enumerate(events + _later(payloads[0]))

@@ -7,7 +7,7 @@ import numpy as np
 from stream_nb.examples import Ints
 from stream_nb.features.html import css_values as css
 from stream_nb.features.html.css_values import AMOUNT, HIDES, INHERIT, RGB, SHOWS, VALUE
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 Element: TypeAlias = Any
 """A record of the type `ELEMENT`."""

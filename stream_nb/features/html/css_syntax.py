@@ -19,7 +19,7 @@ from stream_nb.features.keywords import (
     read_integer,
     read_key,
 )
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 PLACE = values.VALUE + 1
 BY_TAG, BY_CLASS, BY_ID, BY_ATTRIBUTE, _IMPORTANT = (1 << bit for bit in range(56, 61))

@@ -18,30 +18,12 @@ from stream_nb.features.keywords import (
     read_integer,
     read_key,
 )
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
-PROPERTIES = [
-    "display",
-    "visibility",
-    "opacity",
-    "font-size",
-    "color",
-    "background-color",
-    "background-image",
-    "overflow",
-    "height",
-    "max-height",
-    "width",
-    "max-width",
-    "position",
-    "left",
-    "top",
-    "margin-left",
-    "margin-top",
-    "text-indent",
-    "clip",
-    "transform",
-]
+_NAMES = """display visibility opacity font-size color background-color background-image
+overflow height max-height width max-width position left top
+margin-left margin-top text-indent clip transform"""
+PROPERTIES = _NAMES.split()
 DISPLAY, VISIBILITY, OPACITY, FONT_SIZE, COLOR, BACKGROUND_COLOR, BACKGROUND_IMAGE = range(7)
 OVERFLOW, HEIGHT, MAX_HEIGHT, WIDTH, MAX_WIDTH, POSITION, LEFT, TOP = range(7, 15)
 MARGIN_LEFT, MARGIN_TOP, TEXT_INDENT, CLIP, TRANSFORM = range(15, len(PROPERTIES))

@@ -6,7 +6,7 @@ from stream_nb.features.html import tags
 from stream_nb.features.html.css_syntax import BY_ATTRIBUTE, copy_css, read_declarations, trim
 from stream_nb.features.html.open_elements import BLOCK, CONTROL, METADATA, ROOT, TABULAR
 from stream_nb.features.keywords import name_key
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 _PROPERTIES = len(values.PROPERTIES)
 _CONTROL_COLOUR = values.RGB | 0xEFEFEF

@@ -13,7 +13,7 @@ from stream_nb.features.keywords import (
     look_up,
     read_integer,
 )
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 AMPERSAND, _HASH, _SEMICOLON, _EQUALS, _X = b"&#;=x"
 SECOND_SHIFT = 21

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from stream_nb.examples import Ints
 from stream_nb.features.html.computed_style import compute
 from stream_nb.features.keywords import keyword_table, name_key
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 MAX_DEPTH = 256
 """An element that would lie deeper takes the place of its parent."""

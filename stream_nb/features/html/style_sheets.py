@@ -17,7 +17,7 @@ from stream_nb.features.html.css_syntax import (
 )
 from stream_nb.features.html.css_values import PROPERTIES
 from stream_nb.features.keywords import digit_value, extend_key, find, name_key, read_key
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 _KEY = len(PROPERTIES)
 RULES_SHAPE = (2048, _KEY + 1)

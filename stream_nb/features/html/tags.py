@@ -4,23 +4,13 @@ import numpy as np
 
 from stream_nb.examples import Ints
 from stream_nb.features.keywords import find_byte, keyword_table, look_up, read_key
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import subroutine
 
 CHARACTERS, START_TAG, END_TAG, COMMENT, DOCTYPE = range(5)
 """The kinds of token. Whatever else starts with `<!` or `<?` goes with the doctype."""
 
-ATTRIBUTES = [
-    "style",
-    "class",
-    "id",
-    "hidden",
-    "href",
-    "size",
-    "color",
-    "text",
-    "bgcolor",
-    "background",
-]
+_NAMES = "style class id hidden href size color text bgcolor background"
+ATTRIBUTES = _NAMES.split()
 STYLE, CLASS, ID, HIDDEN, HREF, SIZE, COLOR, TEXT, BGCOLOR, BACKGROUND = range(len(ATTRIBUTES))
 """The attributes that matter, as rows of an array of spans. An absent one has the span (0, 0)."""
 

@@ -5,16 +5,6 @@ from typing import TypeAlias
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.characters import (
-    BLANK,
-    CODE,
-    IDEOGRAPH,
-    KIND_SHIFT,
-    LETTER,
-    append,
-    fold,
-    fold_until,
-)
 from stream_nb.features.html import tags
 from stream_nb.features.html.computed_style import ELEMENT, set_initial
 from stream_nb.features.html.css_syntax import copy_css
@@ -35,8 +25,17 @@ from stream_nb.features.html.open_elements import (
 )
 from stream_nb.features.html.style_sheets import RULES_SHAPE, apply_rules, clear_rules, read_rules
 from stream_nb.features.keywords import look_up, name_key
-from stream_nb.features.subroutines import subroutine
-from stream_nb.jit import inline
+from stream_nb.features.words.characters import (
+    BLANK,
+    CODE,
+    IDEOGRAPH,
+    KIND_SHIFT,
+    LETTER,
+    append,
+    fold,
+    fold_until,
+)
+from stream_nb.jit import inline, subroutine
 
 Inputs: TypeAlias = tuple[Ints, Ints, Ints]
 """The bytes of a batch, the glyph table and the entity table."""

@@ -1,9 +1,9 @@
 """One spelling for a host: Unicode for a name, and four decimal numbers for an IPv4 address."""
 
 from stream_nb.examples import Ints
-from stream_nb.features.characters import CODE, IDEOGRAPH, KIND_SHIFT, LETTER, PUNCTUATION
 from stream_nb.features.keywords import digit_value, find, name_key, read_integer, read_key
-from stream_nb.features.subroutines import subroutine
+from stream_nb.features.words.characters import CODE, IDEOGRAPH, KIND_SHIFT, LETTER, PUNCTUATION
+from stream_nb.jit import subroutine
 
 MAX_HOST = 255
 DOT, _DASH, _ZERO, _X = b".-0x"
@@ -44,9 +44,8 @@ def _decode_label(hosts: Ints, start: int, end: int, table: Ints) -> int:
     while hosts[digits - 1] != _DASH:
         digits -= 1
     length = max(digits - 1 - (start + 4), 0)
-    for k in range(
-        length
-    ):  # The result grows behind the label, which stays whole if it is invalid.
+    # The result grows behind the label, which stays whole if it is invalid.
+    for k in range(length):
         hosts[end + k] = hosts[start + 4 + k]
     length = _insert_letters(hosts, digits, end, length)
     for k in range(length):

@@ -5,11 +5,18 @@ from typing import TypeAlias
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.characters import BLANK, CODE, INVISIBLE, KIND_SHIFT, LETTER, PUNCTUATION
 from stream_nb.features.keywords import digit_value, extend_key, name_key
 from stream_nb.features.links.hosts import DOT, write_host
-from stream_nb.features.subroutines import subroutine
-from stream_nb.features.tokens import HOST, Sink, add_one, digest
+from stream_nb.features.words.characters import (
+    BLANK,
+    CODE,
+    INVISIBLE,
+    KIND_SHIFT,
+    LETTER,
+    PUNCTUATION,
+)
+from stream_nb.features.words.tokens import HOST, Sink, add_one, digest
+from stream_nb.jit import subroutine
 
 Buffers: TypeAlias = tuple[Ints, Ints, Ints]
 """The glyphs of a section, scratch space, and the section's hosts, which end at `hosts[0]`."""
@@ -19,7 +26,7 @@ _SLASH, _BACKSLASH, _COLON, _AT, _PERCENT, _EQUALS, _QUOTE, _APOSTROPHE = b"/\\:
 _ENDS_LINK = sum(1 << code for code in b' "<>')
 _ENDS_AUTHORITY = (1 << ord("#")) - (1 << ord("?"))
 _COLON_GLYPH, _DOT_GLYPH, _SLASH_GLYPH = (PUNCTUATION << KIND_SHIFT | code for code in b":./")
-_W, _BLOCK = ord("w"), 64
+_W, _BLOCK = ord("w"), 32
 _HTTP, _HTTPS, _WWW = map(name_key, ("http", "https", "www"))
 
 

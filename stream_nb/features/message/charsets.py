@@ -30,9 +30,9 @@ _SURELY_UTF_8 = 6
 """Text in another charset is valid UTF-8 by chance only if it has fewer continuation bytes."""
 
 _IS_HIGH = bytes(byte > 127 for byte in range(256))
-_HIGH_RUN = re.compile(rb"[\x80-\xff]{8,}")
+_HIGH_RUN = re.compile(rb"[\x80-\xff][\x80-\xff]{7,}")  # A first byte of its own is found fast.
 _NOT_WESTERN_SYMBOL = bytes([*range(0xA1), *range(0xC0, 0x100)])
-_META_CHARSET = re.compile(rb"""(?:charset|encoding)\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""", re.I)
+_META_CHARSET = re.compile(rb"""(?:charset|encoding)\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""")
 _ENCODED_WORD = re.compile(rb"=\?([\w.:-]{1,40})(?:\*[\w-]{0,40})?\?([bBqQ])\?([^?\n]*+)\?=")
 _ENCODED_WORDS = re.compile(rb"%b(?:\s*+%b)*+" % ((_ENCODED_WORD.pattern,) * 2))
 _DECOMPOSED = re.compile(".[\u0300-\u036f\u1161-\u11c2\u3099\u309a]{1,3}")
@@ -78,7 +78,7 @@ def to_utf8(data: bytes, charset: bytes) -> bytes:
 
 def html_charset(html: bytes, declared: bytes) -> bytes:
     """The declared charset if that is usable, or else the one that the document names."""
-    if _codec(declared) or not (found := _META_CHARSET.search(html, 0, 2000)):
+    if _codec(declared) or not (found := _META_CHARSET.search(html[:2000].lower())):
         return declared
     # A document whose name for its charset can be read as ASCII is not in UTF-16.
     return b"" if _codec(found[1]).startswith("utf_") else found[1]
@@ -159,10 +159,11 @@ def decode_header(header: bytes, charset: bytes) -> bytes:
             header = encode(header.decode())  # RFC 6532 allows UTF-8 here, whatever the body is in.
         except UnicodeError:
             header = to_utf8(header, b"" if _codec(charset).startswith("utf_") else charset)
-    start = header.find(b"=?", max(header.find(b"?") - 1, 0)) if b"?" in header else -1
-    return (
-        header if start < 0 else header[:start] + _ENCODED_WORDS.sub(_decode_words, header[start:])
-    )
+    # One byte is found far faster than two, so the question marks narrow the search.
+    start = header.find(b"=?", max(header.find(b"?") - 1, 0), header.rfind(b"?") + 1)
+    if start < 0:
+        return header
+    return header[:start] + _ENCODED_WORDS.sub(_decode_words, header[start:])
 
 
 def _decode_words(words: re.Match[bytes]) -> bytes:

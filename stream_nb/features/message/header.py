@@ -8,7 +8,7 @@ from stream_nb.features.message.parameters import parse_field
 # Other filters' verdicts can be forged, and a mail store's marks give away the folder, and so the
 # label. A model that relied on either would fail on live mail.
 _IGNORED = (
-    rb"x-(?:[\w-]{0,40}(?:spam|mailscanner)|bogosity|crm114|text-classification|junk"
+    rb"x-(?:[\w-]{0,40}spam|[\w-]{0,40}mailscanner|bogosity|crm114|text-classification|junk"
     rb"|stream-nb|barracuda|ms-exchange-organization-scl|gmail-labels|mozilla-|evolution"
     rb"|status|keywords|label|folder|uid|imap)|status:|content-length:|lines:"
 )
@@ -18,7 +18,7 @@ _SIGNATURES = (
 _RESULTS = rb"authentication-results(?:-original)?|arc-authentication-results"
 # One search, of a header in lower case, finds every field that is not simply read.
 _SPECIAL_FIELD = re.compile(
-    rb"\n(?=[acdlsx]|received-)(?:"
+    rb"\n(?=x-|con|s[tu]|a[ru]|d[ko]|lin|received-)(?:"
     rb"(content-(?:type|transfer-encoding|disposition)|%b|%b|received-spf)[ \t]*+:(%b)"
     rb"|(?:%b)%b|subject:()%b)"
     % (_SIGNATURES, _RESULTS, FIELD_VALUE, _IGNORED, FIELD_VALUE, SUBJECT_TAG)

@@ -37,7 +37,7 @@ _UP_TO_LONG_LINE = re.compile(rb"((?s:.{0,%d}\n)*+).++(?=\n)" % (_SMTP_LINE_BYTE
 _FIELD_START = re.compile(_NAME)
 _FIELD = re.compile(rb"\n" + FIELD_VALUE)
 _HEADER = re.compile(rb"%b.*+(?:\n(?:[ \t]|%b|>From ).*+)*+" % (_NAME, _NAME))
-_ANY_QUOTED_FROM = re.compile(rb">From ")
+_ANY_QUOTED_FROM = re.compile(rb"From (?<=>From )")  # Sought by its rarest byte.
 _QUOTED_FROM = re.compile(rb">(?<![^\n]>)>*+(?=From )")
 # Servers and clients add fields of every kind, so only those that the author wrote are counted.
 _AUTHORS_FIELD = re.compile(

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.characters import CODE, IDEOGRAPH, KIND_SHIFT, LETTER
-from stream_nb.features.subroutines import subroutine
+from stream_nb.features.words.characters import BLANK, CODE, IDEOGRAPH, KIND_SHIFT, LETTER
+from stream_nb.jit import rarely, subroutine
 
 Sink: TypeAlias = tuple[Ints, Ints]
 """The ids, and a row for each with its form, salt, start and end, from which it can be named.
@@ -37,12 +37,8 @@ def _finish(state: int, form: int) -> int:
 
 @subroutine
 def _set_origin(origins: Ints, count: int, form: int, salt: int, start: int, end: int) -> None:
-    origins[count, 0], origins[count, 1], origins[count, 2], origins[count, 3] = (
-        form,
-        salt,
-        start,
-        end,
-    )
+    origins[count, 0], origins[count, 1] = form, salt
+    origins[count, 2], origins[count, 3] = start, end
 
 
 @subroutine
@@ -71,7 +67,7 @@ def add_words(
     ids, origins = sink
     previous = previous_start = ideograph_end = -1
     while at < end:
-        start, glyph = at, glyphs[np.uint64(at)]
+        start, glyph = at, np.int64(glyphs[np.uint64(at)])
         kind = glyph >> KIND_SHIFT
         at += 1
         if kind < least_kind:
@@ -82,16 +78,17 @@ def add_words(
             at += 1
         word = mix(word, word >> 32)
         ids[np.uint64(count)] = _finish(word, WORD)
-        if len(origins):
+        if rarely(len(origins) > 0):
             _set_origin(origins, count, WORD, salt, start, at)
         count += 1
         if (pairs and previous_start >= 0) or (kind == IDEOGRAPH and start == ideograph_end):
             ids[np.uint64(count)] = _finish(mix(previous * 3, word), PAIR)
-            if len(origins):
+            if rarely(len(origins) > 0):
                 _set_origin(origins, count, PAIR, salt, previous_start, at)
             count += 1
         previous, previous_start = word, start
         ideograph_end = at if kind == IDEOGRAPH else -1
+        at += glyphs[np.uint64(at)] == BLANK  # A branch here would often be mispredicted.
     return count
 
 
@@ -125,7 +122,7 @@ def keep_distinct(ids: Ints, start: int, end: int, seen: Ints) -> int:
         feature = ids[np.uint64(at)]
         place = feature & mask
         # One test, rarely true, in place of two that the processor cannot predict.
-        while min(seen[place], seen[place] ^ feature) != 0:
+        while rarely(min(seen[place], seen[place] ^ feature) != 0):
             place = (place + np.uint64(1)) & mask
         ids[np.uint64(at)] = seen[place] ^ feature
         seen[place] = feature

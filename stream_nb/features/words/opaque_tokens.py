@@ -3,12 +3,13 @@
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.characters import BLANK, CAPITAL, CODE
-from stream_nb.features.subroutines import subroutine
+from stream_nb.features.words.characters import BLANK, CAPITAL, CODE, KIND_SHIFT, PUNCTUATION
+from stream_nb.jit import subroutine
 
 SHORTEST_TOKEN = 48
 _LONGEST_WORD, _STRIDE = 24, SHORTEST_TOKEN // 2
 
+_AT, _COLON, _QUOTE = (PUNCTUATION << KIND_SHIFT | code for code in b'@:"')
 _OUTSIDE, _SEPARATOR, _DIGIT, _LOWER, _UPPER = range(5)
 _CLASSES = np.zeros(129, np.int64)
 _CLASSES[[*b"+/=_-%.~*!"]], _CLASSES[48:58], _CLASSES[97:123] = _SEPARATOR, _DIGIT, _LOWER
@@ -17,14 +18,9 @@ _CLASSES[[*b"+/=_-%.~*!"]], _CLASSES[48:58], _CLASSES[97:123] = _SEPARATOR, _DIG
 @subroutine
 def drop_opaque_tokens(glyphs: Ints, start: int, end: int) -> int:
     """Take the opaque tokens out of a text, and return its new end."""
-    kept = copied = start
-    probe = start
-    while probe + _STRIDE <= end:
-        # A token covers a whole stride, and most strides of an ordinary text have a blank.
-        has_blank = False
-        for k in range(_STRIDE):
-            has_blank |= glyphs[np.uint64(probe + k)] == BLANK
-        if has_blank:
+    kept = copied = probe = start
+    while probe + _STRIDE <= end and end - start >= SHORTEST_TOKEN:
+        if _breaks_tokens(glyphs, probe):  # A token covers a whole stride.
             probe += _STRIDE
             continue
         left, right = _run_around(glyphs, max(start, copied), probe + _STRIDE - 1, end)
@@ -35,6 +31,16 @@ def drop_opaque_tokens(glyphs: Ints, start: int, end: int) -> int:
                 kept = _move(glyphs, copied, first, kept)
                 copied = last + (last < end and glyphs[last] == glyphs[kept - 1] == BLANK)
     return end if copied == start else _move(glyphs, copied, end, kept)
+
+
+@subroutine
+def _breaks_tokens(glyphs: Ints, at: int) -> bool:
+    """Whether a stride has a blank or one of the commonest marks that no token has."""
+    found = False
+    for k in range(_STRIDE):
+        glyph = glyphs[np.uint64(at + k)]
+        found |= (glyph == BLANK) | (glyph == _AT) | (glyph == _COLON) | (glyph == _QUOTE)
+    return found
 
 
 @subroutine

@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.subroutines import subroutine
+from stream_nb.jit import rarely, subroutine
 
 INVISIBLE, SPACE, PUNCTUATION, LETTER, IDEOGRAPH, SYMBOL = range(6)
 """Kinds of glyph. Letters and digits run together into words; the last two stand alone."""
@@ -99,7 +99,7 @@ def fold_until(
     while at < end and data[np.uint64(at)] != mark:
         code = np.int64(data[np.uint64(at)])
         at += 1
-        if code >= 0xC0:
+        if rarely(code >= 0xC0):
             more = 1 + (code >= 0xE0) + (code >= 0xF0)
             code &= 0x3F >> more
             for _ in range(more):
@@ -107,7 +107,7 @@ def fold_until(
                 at += 1
         glyph = table[np.uint64(code)]
         # One test, rarely false: the glyph is neither invisible nor a second blank.
-        if min(np.int64(glyph), (glyph ^ BLANK) | (last ^ BLANK)) != 0:
+        if not rarely(min(np.int64(glyph), (glyph ^ BLANK) | (last ^ BLANK)) == 0):
             glyphs[np.uint64(count)] = last = glyph
             count += 1
     return count, at

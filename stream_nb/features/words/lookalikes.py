@@ -10,9 +10,9 @@ from contextlib import suppress
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.characters import CAPITAL, CODE, KIND_SHIFT, LETTER
 from stream_nb.features.keywords import extend_key, keyword_table, look_up
-from stream_nb.features.subroutines import subroutine
+from stream_nb.features.words.characters import CAPITAL, CODE, KIND_SHIFT, LETTER
+from stream_nb.jit import subroutine
 
 _NO_SCRIPT, _LATIN, _GREEK, _CYRILLIC, _OTHER, _STYLED = range(6)
 """Digits have no script. Styled letters are Latin small capitals and phonetic letters."""

@@ -1,0 +1,1 @@
+"""Characters folded into glyphs, and runs of glyphs turned into hashed words."""
