@@ -7,7 +7,7 @@ WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/stream-nb \
     && pip --python /opt/stream-nb/bin/python install --no-cache-dir -c constraints.txt '.[avro]' \
-    && NUMBA_CACHE_DIR=/opt/stream-nb/kernels stream-nb compile --all
+    && stream-nb compile --all
 
 FROM base
 COPY --from=build /opt/stream-nb /opt/stream-nb
@@ -17,7 +17,5 @@ USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=2m CMD ["python", "-c", \
     "from http.client import *; c = HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
-# numba reads no cache that it cannot write to, and /tmp is all that has to be writable.
-ENTRYPOINT ["sh", "-c", \
-    "cp -R /opt/stream-nb/kernels/. \"$NUMBA_CACHE_DIR\" && exec stream-nb \"$@\"", "stream-nb"]
+ENTRYPOINT ["stream-nb"]
 CMD ["run"]

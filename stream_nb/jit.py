@@ -1,93 +1,24 @@
 """The decorators through which all compiled code goes."""
 
-import ast
-import hashlib
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
+from stream_nb.kernel_cache import KernelCache
 from stream_nb.linking import Callee, CalleeCompiler, Kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_PACKAGE = Path(__file__).parent
-# To parse whole modules would slow every start, so only the package's own imports are parsed.
-_OWN_IMPORT = re.compile(
-    rf"^[ ]*((?:from|import) (?:\.|{_PACKAGE.name}\b)[^(#\n]*(?:\((?:[^)#]|#.*\n)*\))?)", re.M
-)
-
-
-def _module_file(path: Path) -> Path | None:
-    """The source of the module or package that has this path, less its suffix."""
-    return next((it for it in (path / "__init__.py", Path(f"{path}.py")) if it.is_file()), None)
-
-
-def _imported_files(source: str, file: Path) -> Iterator[Path | None]:
-    for statement in _OWN_IMPORT.findall(source):
-        try:
-            node = ast.parse(statement).body[0]
-        except SyntaxError:  # A line of prose began as an import does.
-            continue
-        if isinstance(node, ast.ImportFrom):
-            start = file.parents[node.level - 1] if node.level else _PACKAGE.parent
-            module = start.joinpath(*(node.module or "").split("."))
-            yield from (_module_file(module / it.name) or _module_file(module) for it in node.names)
-        elif isinstance(node, ast.Import):
-            paths = (_PACKAGE.parent.joinpath(*it.name.split(".")) for it in node.names)
-            yield from map(_module_file, paths)
-
-
-@cache
-def _scan(file: Path) -> tuple[bytes, frozenset[Path]]:
-    """A hash of a module's source, and the files of this package that the module imports."""
-    source = file.read_bytes()
-    imported = _imported_files(source.decode(errors="replace"), file)
-    return hashlib.sha256(source).digest(), frozenset(filter(None, imported))
-
-
-@cache
-def _source_stamp(file: Path) -> list[bytes]:
-    """Hashes of a module and of all that it imports from this package, directly or not.
-
-    A kernel can inline functions and constants from any of those. Modification times would not do,
-    because image layers and installers change them.
-    """
-    files: set[Path] = set()
-    pending = {file}
-    while pending:
-        files |= pending
-        pending = {imported for it in pending for imported in _scan(it)[1]} - files
-    return sorted(_scan(it)[0] for it in files)
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache on disk, which here also goes stale when an imported module changes."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = _source_stamp(Path(function.__code__.co_filename))
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Load machine code without setting up the compiler, which takes a third of a start-up."""
-        rtsys.initialize(context)
-        with suppress(OSError):
-            return self._load_overload(signature, context)
 
 
 def kernel(function: F, **options: bool) -> F:
     """Compile a function on first call, and keep the machine code on disk for later starts."""
     compiled = Kernel(function, **options)
-    # There is no cache if no folder for it is writable, or if the source cannot be read.
-    with suppress(RuntimeError, OSError):
-        compiled._cache = _Cache(function)
+    with suppress(OSError):  # There is no cache if the source cannot be read.
+        compiled._cache = KernelCache(function)
     return cast(F, compiled)
 
 
@@ -98,14 +29,12 @@ def is_compiled(function: Any) -> bool:
 
 @cache
 def _is_on_disk(function: Any) -> bool:
-    with suppress(OSError):
-        return has_cache(function) and bool(function._cache._cache_file._load_index())
-    return False
+    return isinstance(function._cache, KernelCache) and function._cache.has_code()
 
 
 def has_cache(function: Any) -> bool:
     """Whether a kernel can be kept on disk, and so be compiled by another process."""
-    return isinstance(function._cache, _Cache)
+    return isinstance(function._cache, KernelCache) and function._cache.is_writable
 
 
 def nogil(function: F) -> F:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stream_nb import jit, linking
+from stream_nb import jit, kernel_cache, linking
 from stream_nb.models._kernels.log_space import normalise
 
 PROGRAM = """
@@ -22,9 +22,9 @@ def doubled(values):
     result = np.empty(len(values))
     for i in range(len(values)):
         result[i] = 2 * values[i]
-    return result
+    return result.sum()
 
-print(doubled(np.ones(1))[0], "numba.np.linalg" in sys.modules)
+print(doubled(np.ones(1)), "numba.np.linalg" in sys.modules)
 """
 
 
@@ -60,6 +60,7 @@ def install(root, statement="from stream_nb.two.callee import value", call="valu
     files = {
         "__init__.py": "",
         "jit.py": Path(jit.__file__).read_text(),
+        "kernel_cache.py": Path(kernel_cache.__file__).read_text(),
         "linking.py": Path(linking.__file__).read_text(),
         "constants.py": "VALUE = 1\n",
         "one/__init__.py": "",
@@ -73,9 +74,9 @@ def install(root, statement="from stream_nb.two.callee import value", call="valu
         path.write_text(text)
 
 
-def start(root):
-    environment = {**os.environ, "PYTHONPATH": str(root), "NUMBA_CACHE_DIR": ""}
-    command = [sys.executable, "-B", "-m", "stream_nb.one.caller"]
+def start(root, prefix=(), **variables):
+    environment = {**os.environ, "PYTHONPATH": str(root), "NUMBA_CACHE_DIR": "", **variables}
+    command = [*prefix, sys.executable, "-B", "-m", "stream_nb.one.caller"]
     return subprocess.check_output(command, env=environment, cwd=root, text=True).strip()
 
 
@@ -88,6 +89,18 @@ def test_neither_modification_times_nor_unrelated_modules_make_a_kernel_stale(tm
     assert start(copy) == "1 cached"
     (copy / "stream_nb/one/unrelated.py").write_text("CHANGED = True\n")
     assert start(copy) == "1 cached"
+
+
+def test_a_read_only_install_that_was_compiled_once_does_not_compile_again(tmp_path):
+    install(root := tmp_path / "install")
+    assert start(root) == "1 compiled"
+    for path in root, *root.rglob("*"):
+        path.chmod(0o555)
+    # Root writes anywhere unless it gives up that capability.
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    assert start(root, unprivileged, XDG_CACHE_HOME=str(root / "unwritable")) == "1 cached"
+    assert start(root, unprivileged, NUMBA_CACHE_DIR=str(tmp_path / "empty")) == "1 cached"
+    assert not (root / "unwritable").exists()
 
 
 @pytest.mark.parametrize(
