@@ -114,7 +114,8 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         super().__init__(function, targetoptions={**OPTIONS, **options}, pipeline_class=_Compiler)
-        self._options, self._callee = options, None
+        self._options = options
+        self._callee: Callee | None = None
 
     @property
     def _numba_type_(self) -> Any:

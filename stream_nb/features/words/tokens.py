@@ -67,7 +67,7 @@ def add_words(
     ids, origins = sink
     previous = previous_start = ideograph_end = -1
     while at < end:
-        start, glyph = at, np.int64(glyphs[np.uint64(at)])
+        start, glyph = at, glyphs[np.uint64(at)] + 0
         kind = glyph >> KIND_SHIFT
         at += 1
         if kind < least_kind:
