@@ -26,7 +26,7 @@ _AVRO_TYPES = {str: "string", int: "long", float: "double"}
 def _tickets() -> Iterator[Event]:
     """The bodies of posts in 20 classes, with three made-up fields."""
     rng, posts = random.Random(0), list(read([str(data() / SOURCES["20 classes"])]))
-    for post in rng.sample(posts, 3000):
+    for post in rng.sample(posts, 2000):
         body = post["mail"].partition(b"\n\n")[2].decode("latin-1")
         fields = {"plan": rng.choice("abc"), "zone": rng.choice("nesw"), "seats": rng.randrange(99)}
         yield {"id": post["id"], "text": body, "features": fields, "label": post["label"]}
@@ -35,7 +35,7 @@ def _tickets() -> Iterator[Event]:
 WORKLOADS: dict[str, tuple[str, Callable[[], Iterable[Any]]]] = {
     "tickets": ("adaptive", _tickets),
     "Electricity": ("adaptive", lambda: read([str(data() / "tables/elec.csv")])),
-    "SMS": ("multinomial", lambda: map(orjson.loads, events("SMS", 50_000))),
+    "SMS": ("multinomial", lambda: map(orjson.loads, events("SMS", 30_000))),
 }
 """Each with its kind of model. The cheaper an event is, the more its mapping shows."""
 
@@ -58,41 +58,43 @@ def _schema(value: Any, name: str = "event") -> Any:
     return record_of(name.title(), **{key: _schema(it, key) for key, it in value.items()})
 
 
+def _own_values(sent: list[Event], ids: list[str]) -> list[bytes]:
+    return [orjson.dumps(event | {"id": name}) for event, name in zip(sent, ids, strict=True)]
+
+
 def _cost(
-    bench: Rig, service: Any, topic: str, write: Callable[[Any], bytes], sent: list[Any]
+    bench: Rig, service: Any, topic: str, sent: list[Event], values: list[bytes] | None
 ) -> float:
     """Each turn has new ids, so that no event is a repeat."""
-    named = [event | {"id": f"{bench.sent}-{event['id']}"} for event in sent]
-    records = [(write(event), event["id"]) for event in named]
+    ids = [f"event-{bench.sent + number}" for number in range(len(sent))]
+    records = zip(values or _own_values(sent, ids), ids, strict=True)
     before = cpu_seconds(service.process)
     for value, key in records:
         bench.producer.produce(bench.deployment.topic(topic), value, key)
     bench.producer.flush()
-    bench.sent += len(records)
+    bench.sent += len(sent)
     bench.wait()
-    return (cpu_seconds(service.process) - before) / len(records) * 1e6
+    return (cpu_seconds(service.process) - before) / len(sent) * 1e6
 
 
 def side_by_side(address: str, client: str, title: str) -> None:
     kind, source = WORKLOADS[title]
     sent = list(source())
-    table = _table(sent[0])
+    nested, table = list(map(_nested, sent)), _table(sent[0])
     with rig(address, kafka__client=client, model__kind=kind) as bench, registry() as server:
         deployment = bench.deployment
-        to_avro = serializer(server.url, deployment.topic("avro"), _schema(_nested(sent[0])))
-        writers = {
-            "events": orjson.dumps,
-            "json": lambda event: orjson.dumps(_nested(event)),
-            "avro": lambda event: to_avro(_nested(event)),
-        }
-        tables = {deployment.topic(it): table | {"format": it} for it in ("json", "avro")}
-        for short in ("json", "avro"):
+        to_avro = serializer(server.url, deployment.topic("avro"), _schema(nested[0]))
+        values = {"json": list(map(orjson.dumps, nested)), "avro": list(map(to_avro, nested))}
+        for short in values:
             deployment.create(short, PARTITIONS)
+        tables = {deployment.topic(short): table | {"format": short} for short in values}
         service = deployment.start(input=tables, schema_registry=server.settings).becomes("learner")
-        turns = {FORMS[it]: partial(_cost, bench, service, it, writers[it]) for it in FORMS}
-        for turn in turns.values():
-            turn(sent[: len(sent) // 3])
-        compare(f"{title}, on {client}", {name: partial(it, sent) for name, it in turns.items()})
+        turns = {
+            FORMS[it]: partial(_cost, bench, service, it, sent, values.get(it)) for it in FORMS
+        }
+        for warm_up in turns.values():
+            warm_up()
+        compare(f"{title}, on {client}", turns)
 
 
 if __name__ == "__main__":
