@@ -88,6 +88,8 @@ def _cells(loss: "PairedLoss") -> list[str]:
 def _verdict(result: "ChallengerResult") -> str:
     from stream_nb.evaluation.confidence_sequence import FEWEST
 
+    if result.passed_over and not result.predicted:
+        return f"{result.name} cannot take these events: `stream-nb check` says why."
     if result.events < FEWEST:
         return f"Too early to tell: it takes at least {FEWEST} labeled events."
     return f"{result.better} is better." if result.better else "Neither is shown to be better."

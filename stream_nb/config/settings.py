@@ -230,15 +230,18 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
+        challengers = {f"challengers.{name}": own for name, own in self.challengers.items()}
+        models = {"model": self.model, **challengers}
+        others = [key for key, model in models.items() if model.kind != "adaptive"]
         for name, table in self.input.items():
             if name not in (*self.topics.events, *self.topics.labels):
                 raise ValueError(f"[input.{name}] is not read: list it in topics.events or .labels")
             if name in self.topics.raw_mail:
                 raise ValueError(f"{name} has an [input] table: take it out of topics.raw_mail")
-            if table.features and table.text and self.model.kind != "adaptive":
+            if table.features and table.text and others:
                 raise ValueError(
                     f"[input.{name}] maps text and features, which only the adaptive model takes "
-                    'together: set model.kind = "adaptive", or map just one'
+                    f'together: set {others[0]}.kind = "adaptive", or map just one'
                 )
         return self
 

@@ -3,6 +3,7 @@
 A line is a record's value, or else the whole record as `kcat -J` writes it.
 """
 
+import logging
 import re
 from typing import Any
 
@@ -16,6 +17,8 @@ from stream_nb.engine.records.input_formats import json_fields
 from stream_nb.engine.records.mapping.avro import no_schemas
 from stream_nb.engine.records.record import BadRecordError, Record
 from stream_nb.errors import UserError
+
+log = logging.getLogger(__name__)
 
 PROBLEM = "stream-nb.problem"
 """The only field of a line that cannot be mapped. The engine rejects it, and this says why."""
@@ -39,6 +42,8 @@ class TopicDump:
             if table.format == "avro"
         }
         self._bare = Record(topic, 0, 0, 0, None)
+        self._partition: object = None
+        self._time, self._has_warned = 0.0, False
 
     def fields(self, line: bytes, parsed: dict[str, Any]) -> dict[str, Any]:
         """Our own fields for a line. One that names another input topic is read as that one is."""
@@ -48,6 +53,7 @@ class TopicDump:
             record = Record(topic, 0, 0, 0, None, _headers(parsed), _as_bytes(parsed["key"]))
             value = _as_bytes(parsed["payload"]) or b""
             time = parsed["ts"] / 1000 if type(parsed.get("ts")) is int else None
+            self._check_order((parsed["topic"], parsed["partition"]), time or 0)
         try:
             if keys := self._avro_keys.get(record.topic):
                 value = value and orjson.dumps(_without_unions(json_fields(record, value), keys))
@@ -57,6 +63,16 @@ class TopicDump:
         except (RecursionError, orjson.JSONEncodeError):
             return {PROBLEM: "the value is nested too deeply"}
         return fields if time is None else fields | {"time": time}
+
+    def _check_order(self, partition: object, time: float) -> None:
+        """A consumer reads one partition after another, and the service all in time order."""
+        if partition != self._partition and time < self._time and not self._has_warned:
+            log.warning(
+                "The dump is not in the order of time, so the results are not those of the "
+                "service: sort it, as with jq -sc 'sort_by(.ts)[]'"
+            )
+            self._has_warned = True
+        self._partition, self._time = partition, time
 
 
 def _as_dumped(table: InputSettings) -> InputSettings:

@@ -224,6 +224,7 @@ def test_nothing_is_written_to_a_mapped_topic():
         ({"input": {"t": {"format": "text", "text": "a"}}}, "text has no fields"),
         ({"input": {"t": {"mail": "a", "text": "b"}}}, "one or the other"),
         ({"input": {"t": ORDERS}, "model__kind": "mixed"}, "only the adaptive model"),
+        ({"input": {"t": ORDERS}, "challengers": {"b": {"kind": "mixed"}}}, "challengers.b.kind"),
         ({"input": {"oders": ORDERS}, "topics__events": "orders"}, r"input.oders. is not read"),
         ({"schema_registry__url": "https://me:horse@host"}, "^(?!.*horse).*move the login"),
         ({"schema_registry__url": "host:8081"}, "write it as http"),

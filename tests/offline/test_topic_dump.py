@@ -47,12 +47,15 @@ def test_values_give_the_result_of_our_own_records(run, options):
     assert run(map(theirs, EVENTS), "--input", "posts", *options) == run(EVENTS, *options)
 
 
-def test_the_records_of_two_topics_as_kcat_writes_them(run):
+def test_the_records_of_two_topics_as_kcat_writes_them(run, caplog):
     lines = []
     for event in EVENTS:
         lines.append(enveloped("posts", event, json.dumps({"post": {"body": event["text"]}})))
         lines.append(enveloped("verdicts", event, None, headers=["is", event["label"]]))
     assert run(lines, "--input", "posts") == run(EVENTS)
+    assert "order of time" not in caplog.text
+    run(lines[::2] + lines[1::2], "--input", "posts")
+    assert caplog.text.count("not in the order of time") == 1
 
 
 def test_avro_as_json_with_its_unions(run):

@@ -50,6 +50,8 @@ def test_it_leaves_a_running_learner_alone_and_compares_its_model(deployment):
         found = checked(deployment.settings, kafka__client=client)
         assert not found[FAILED]
         assert "'sapm' is not among the setting classes" in found[WARNING]
+        rival = checked(deployment.settings, challengers={"b": {"kind": "gaussian"}})
+        assert "b would give no prediction for 1 of them" in rival[WARNING]
         other = checked(deployment.settings, kafka__client=client, model__kind="bernoulli")
         assert "model.kind is 'bernoulli'" in other[FAILED]
         deployment.produce({"id": 2, "text": "b", "label": "spam"})

@@ -13,7 +13,7 @@ from stream_nb.engine.records.dead_letters import DeadLetter
 from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.mapping.avro import Schemas
 from stream_nb.engine.records.mapping.mapper import Mapper
-from stream_nb.engine.records.message import Instruction, Message
+from stream_nb.engine.records.message import Instruction, Message, Payload
 from stream_nb.engine.records.record import Reason, Record
 from stream_nb.runtime.preflight.findings import FAILED, OK, SAMPLE, WARNING, Notes
 from stream_nb.sources.tables.columns import holds_numbers
@@ -46,6 +46,7 @@ def check_records(
     cause = f"; the last dead letter says: {letters[-1].detail}" if letters else ""
     yield level, f"read the last {len(records)} ({counted}){cause}"
     messages = [reading for reading in readings if isinstance(reading, Message)]
+    yield from _passed_over(engine, [message.payload for message in messages])
     if (table := settings.input.get(topic)) and table.paths:
         mapper = Mapper(table, settings.classes, schemas)
         for path in mapper.unmatched(records):
@@ -75,6 +76,14 @@ def _read(
         if usable and (problem := validator.admit(usable[0].label)):
             letters.append(DeadLetter(record, Reason.BAD_LABEL, problem))
     return letters[0] if letters else messages[0]
+
+
+def _passed_over(engine: Engine, payloads: Sequence[Payload | None]) -> Notes:
+    """What the serving model takes and a challenger does not, which gives no dead letter."""
+    for name, executor in engine.executors.items():
+        if refused := executor.predictor.classifier.validate(payloads, [None] * len(payloads)):
+            cause = refused[max(refused)]
+            yield WARNING, f"{name} would give no prediction for {len(refused)} of them: {cause}"
 
 
 def _likely_mistakes(messages: Sequence[Message], settings: Settings, topic: str) -> Notes:
