@@ -40,6 +40,8 @@ class Transaction:
 class Conversation:
     def __init__(self) -> None:
         self.transaction: Transaction | None = None
+        self.is_open = True
+        """False once the mail server has said that it quits."""
         self._reader = packets.PacketReader()
         self._answered: set[bytes] = set()
         self._macros: dict[bytes, str] = {}
@@ -87,7 +89,7 @@ class Conversation:
             case b"R" if len(recipients := self._current().recipients) < MAX_RECIPIENTS:
                 recipients.append((_text(argument), self._macros.pop(b"{rcpt_mailer}", "")))
             case b"A" | b"K" | b"Q":
-                self.transaction = None
+                self.transaction, self.is_open = None, command != b"Q"
 
     def _begin(self, sender: str) -> None:
         """Mail that is learned from a mailbox has two fields that a milter is not shown."""

@@ -33,8 +33,10 @@ class MilterConnection(ClientConnection):
         self._is_waiting = False
 
     def receive(self, data: bytes) -> None:
+        is_answered = False
         try:
             for result in self._conversation.feed(data):
+                is_answered = True
                 if isinstance(result, Transaction):
                     self._submit(result)
                 elif not self.transport.is_closing():
@@ -43,7 +45,7 @@ class MilterConnection(ClientConnection):
             self.refuse(*error.args)
             self.transport.abort()
         self._settle()
-        if not self._is_waiting and not self.transport.is_closing():
+        if self._conversation.is_open and not (is_answered or self.transport.is_closing()):
             self._acknowledge()
 
     def refuse(self, code: ErrorCode, sentence: str) -> None:
@@ -58,7 +60,10 @@ class MilterConnection(ClientConnection):
         self.transport.resume_reading()
 
     def _acknowledge(self) -> None:
-        """Postfix holds back its next packet until TCP confirms the last, which takes 40 ms."""
+        """Postfix holds back its next packet until TCP confirms the last, which takes 40 ms.
+
+        A reply confirms it too.
+        """
         if hasattr(socket, "TCP_QUICKACK"):
             own = self.transport.get_extra_info("socket")
             own.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
