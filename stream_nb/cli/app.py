@@ -55,7 +55,8 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"stream-nb: {error}: check the path, its permissions and the free space")
     except TransportError as error:
-        sys.exit(f"stream-nb: {error}; is Kafka running there? Check kafka.bootstrap_servers")
+        remedy = "Check kafka.bootstrap_servers, or set data_dir if you use no broker"
+        sys.exit(f"stream-nb: {error}; is Kafka running there? {remedy}")
 
 
 def _misuse(error: Any) -> str:

@@ -117,17 +117,16 @@ def _send(records: Iterator["Outgoing"], settings: "Settings", summary: ReadingS
 def _forget(
     records: Iterator["Outgoing"], settings: "Settings", summary: ReadingSummary
 ) -> "Sender":
-    """Send the records, and then see whether the learner knew what they name."""
-    from stream_nb.runtime.forgetting import Forgotten
+    """Send the records, and fail if any names an event that the learner does not know."""
+    from stream_nb.runtime.forgetting import UnknownEvents
 
-    forgotten = Forgotten()
-    sender = _send(forgotten.noting(records), settings, summary)
-    unknown = forgotten.count_unknown(settings) if sender.sent else 0
-    if unknown is None:
+    unknown = UnknownEvents(settings)
+    sender = _send(unknown.counting(records), settings, summary)
+    if sender.sent and not unknown.is_certain:
         typer.echo("Nothing is known to be forgotten yet: the learner is away or behind.", err=True)
-    elif unknown:
+    elif unknown.count:
         raise UserError(
-            f"{unknown:,} of {_count(sender.sent)} named nothing that is known: to forget "
+            f"{unknown.count:,} of {_count(sender.sent)} named nothing that is known: to forget "
             "a message, give it as it was learned, within feedback.ledger_days"
         )
     return sender

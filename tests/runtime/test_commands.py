@@ -24,8 +24,8 @@ def test_a_mistake_is_corrected_and_forgotten_by_the_whole_message(on_sqlite):
         service.has_learned(ham=0, spam=1)
         on_sqlite.call("send", "--forget", "-", stdin=delivered)
         service.has_learned(ham=0, spam=0)
-        refused = on_sqlite.call("send", "--forget", "-", stdin=MAIL + b"or tomorrow", check=False)
-        assert b"1 of 1 record named nothing that is known" in refused.stderr
+    refused = on_sqlite.call("send", "--forget", "-", stdin=MAIL + b"or tomorrow", check=False)
+    assert b"1 of 1 record named nothing that is known" in refused.stderr
 
 
 def test_large_mail_is_sent_and_what_cannot_fit_is_named(deployment, tmp_path):

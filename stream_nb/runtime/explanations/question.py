@@ -21,7 +21,8 @@ class Question(NamedTuple):
 
 
 def about_id(name: str, user: str | None) -> Question:
-    return Question(name, [_key(name)], None, user)
+    """The id may have been copied from a verdict's field together with its `id=`."""
+    return Question(name, [_key(name), _key(name.removeprefix("id="))], None, user)
 
 
 def about_message(raw: bytes, user: str | None) -> Question:
