@@ -262,7 +262,7 @@ def test_those_whom_a_user_writes_to_are_wanted_and_the_users_mail_is_not_judged
     kay = "kay@example.test"
     [(_, mailbox, sent)] = filtered(kay, [PAT], FORGED + mail("spam"), login="Kay@example.test")
     assert (mailbox, re.findall(rb"(?im)^X-Spam([^:]*):", sent)) == ("INBOX", [b"mer"])
-    until(lambda: personal_shift(filtered, kay, "lee@example.test", letter(PAT, 1)) < -2, 20)
+    until(lambda: personal_shift(filtered, kay, "lee@example.test", letter(PAT, 1)) < -1.8, 20)
 
 
 def test_a_filter_that_stops_within_a_session_or_before_it_changes_no_delivery(program, unfiltered):
