@@ -1,7 +1,6 @@
 """A model with its features and its rule for decisions: payloads in, predictions out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +29,8 @@ class Predictor:
             if user and (sender := sender_in(payloads[row]))
         ]
         predictions, _ = self.test_then_train(payloads, predict_only(len(payloads)), personal)
-        return replace(predictions, reasons=self.explain(payloads))
+        predictions.reasons = self.explain(payloads)
+        return predictions
 
     def test_then_train(
         self,

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from stream_nb.engine.decisions.label_validator import LabelValidator
@@ -89,10 +88,8 @@ class Api:
             self._gateway.predict(payloads, [it.user for it in events]) if events else None
         )
         if predictions:
-            verdicts, records = (
-                predictions.verdicts(),
-                replace(predictions, events=events).records(),
-            )
+            predictions.events = events
+            verdicts, records = predictions.verdicts(), predictions.records()
         else:
             verdicts = [NO_VERDICT] * len(events)
             records = [{"id": event.id, **_NO_PREDICTION} for event in events]

@@ -74,7 +74,8 @@ def fields_to_publish(message: Message) -> dict[str, Any]:
     if message.label is FORGET:
         return {**named, "forget": True}
     if isinstance(message.payload, bytes):
-        return {**named, "mail": message.payload, "label": message.label}
+        mail = {"mail": message.payload, "mail_identity": fields.get("mail_identity")}
+        return {**named, **mail, "label": message.label}
     content = {name: fields.get(name) for name in (*_CONTENT, "hashed_features")}
     return {**named, **content, "label": message.label}
 
@@ -93,13 +94,17 @@ def _json(body: bytes) -> Any:
 def _message(fields: dict[str, Any]) -> Message:
     """An event without an id is given one, by which the client can send feedback."""
     # Only the learner needs a mail's digest, and a stated identity spares the work of making it.
-    message = parse(Record("", 0, 0, 0, fields | {"mail_identity": "-"}))
+    fields = fields | {"mail_identity": "-"}
+    message = parse(Record("", 0, 0, 0, fields))
+    del fields["mail_identity"]
     if isinstance(message.payload, bytes):
         message = message._replace(payload=abridge(message.payload))
     if fields.get("id") is not None:
         return message
-    mail = message.payload
-    return message._replace(id=identity(mail) if isinstance(mail, bytes) else uuid.uuid4().hex)
+    if not isinstance(message.payload, bytes):
+        return message._replace(id=uuid.uuid4().hex)
+    fields["mail_identity"] = identity(message.payload)
+    return message._replace(id=fields["mail_identity"])
 
 
 def _is_too_large(message: Message) -> bool:

@@ -1,7 +1,7 @@
 """Each protocol's way to the service: the replica predicts, and the outbox takes the records."""
 
 import asyncio
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeAlias
@@ -34,7 +34,7 @@ class Gateway:
         """`engine()` gives the replica's engine, if there is one, and locks it."""
         self.settings, self.engine, self._outbox = settings, engine, outbox
         self.redactor = Redactor(settings.keep, settings.features)
-        self._recent: deque[int] = deque(maxlen=_RECENT_EVENTS)
+        self._recent: OrderedDict[int, None] = OrderedDict()
         """The keys of the last events that were published, which the replica may still lack."""
 
     def predict(
@@ -80,7 +80,9 @@ class Gateway:
         stated = {name: value for name, value in fields.items() if value is not None}
         name = str(stated.get("id", "")).encode()
         if stated.keys() & PAYLOADS:
-            self._recent.append(xxh3_64_intdigest(name))
+            self._recent[xxh3_64_intdigest(name)] = None
+            if len(self._recent) > _RECENT_EVENTS:
+                self._recent.popitem(last=False)
         return name, _trimmed(encode(stated))
 
 

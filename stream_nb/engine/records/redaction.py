@@ -25,15 +25,21 @@ class Redactor:
         self._keep, self._features = keep, features.model_dump()
 
     def mail(self, raw: bytes) -> tuple[str, dict[str, Any]]:
-        """A mail's identity, and the fields that stand for it in a record."""
+        """A mail's identity, and the fields that stand for it in a record.
+
+        They state the identity, which spares the learner the work.
+        """
         header, body = normal_form(raw)
         fields = self._mail(raw, header, body)
-        return fields.get("mail_identity") or identity_of(header, body), fields
+        fields["mail_identity"] = name = fields.get("mail_identity") or identity_of(header, body)
+        return name, fields
 
     def _mail(self, raw: bytes, header: bytes, body: bytes) -> dict[str, Any]:
         kept = without_attachments(header, body) if self._keep == "text" else body
         if kept == body and self._keep != "hashes":
-            return {"mail": raw if len(raw) <= MAX_MESSAGE_BYTES else joined(header, body)}
+            # Carriage returns slow down every reader, and the normal form has none.
+            is_kept = len(raw) <= MAX_MESSAGE_BYTES and (self._keep == "all" or b"\r" not in raw)
+            return {"mail": raw if is_kept else joined(header, body)}
         fields: dict[str, Any] = {"mail_identity": identity_of(header, body)}
         if self._keep == "hashes":
             return fields | {"hashed_features": self._hashed(raw)}

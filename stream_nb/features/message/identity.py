@@ -78,8 +78,9 @@ def normal_form(raw: bytes) -> tuple[bytes, bytes]:
     """Return a message's header, as `split` gives it, and its body."""
     raw = raw.removeprefix(BOM_UTF8)
     # Postfix drops the carriage returns at the end of a line, and makes a space of any other.
-    for old, new in _LINE_ENDS if b"\r" in raw else ():
-        raw = raw.replace(old, new if b"\n" in raw else b"\n")
+    for old, new in _LINE_ENDS:
+        if b"\r" in raw:
+            raw = raw.replace(old, new if b"\n" in raw else b"\n")
     if raw.startswith((b"From ", b">From ")) and not _FIELD_START.match(raw):
         raw = raw.partition(b"\n")[2]
     if _UP_TO_LONG_LINE.match(raw):
