@@ -14,6 +14,7 @@ ALL = (
     "mail_speed",
     "mail_quality",
     "mail_feedback",
+    "mail_users",
     "models",
     "challengers",
     "drift",

@@ -14,10 +14,10 @@ import numpy as np
 from benchmarks.harness import figure, table
 from benchmarks.mail_peers import CORPORA, Filter, corpus, installed_peers
 from benchmarks.mail_quality import Outcome, measure
+from stream_nb import MailFeatures
 from stream_nb.config.loader import load_settings
 from stream_nb.engine.factory import build_engine
-from stream_nb.engine.feedback.reporters import undoing
-from stream_nb.engine.records import handoff
+from stream_nb.engine.records.hashed_features import Hashed, fingerprint, to_field
 from stream_nb.engine.records.record import Record
 
 WARM_UP, DELAY = 200, 50
@@ -45,13 +45,16 @@ class Service:
         result = self.engine.step(self.log[start:], 0, lambda at: (self.log[it[2]] for it in at))
         return [record for part in result.predictions for record in part.records()]
 
+    def payload(self, i: int) -> dict:
+        return {"mail": self.mails[i]}
+
     def train(self, labels: list[tuple[int, bool]]) -> None:
-        self.send([{"id": i, "mail": self.mails[i], "label": LABELS[y]} for i, y in labels])
+        self.send([{"id": i, **self.payload(i), "label": LABELS[y]} for i, y in labels])
 
     def play(self, steps: list[tuple[int, bool | None]]) -> list[tuple[float, bool]]:
         """Judge the messages that have no label here, and report the others."""
         values = [
-            {"id": i, "mail": self.mails[i]}
+            {"id": i, **self.payload(i)}
             if y is None
             else {"id": i, "label": LABELS[y], "user": self.user}
             for i, y in steps
@@ -77,7 +80,8 @@ class Peer:
         return verdicts
 
 
-def under_habit(player: Service | Peer, spam: list[bool], habit: tuple, seed: int) -> Outcome:
+def judge(player: Service | Peer, spam: list[bool], habit: tuple, seed: int) -> tuple:
+    """The score, the verdict and the truth of each message after the first training."""
     chance = random.Random(seed)
     first = [
         i for y in (False, True) for i in [i for i, it in enumerate(spam) if it == y][:WARM_UP]
@@ -93,7 +97,11 @@ def under_habit(player: Service | Peer, spam: list[bool], habit: tuple, seed: in
             if called != spam[i] and chance.random() < habit[not spam[i]]:
                 reported.add(i)
     scores, called = map(np.array, zip(*verdicts, strict=True))
-    return measure(scores, called, np.array(spam[judged.start :]), warm_up=0)
+    return scores, called, np.array(spam[judged.start :])
+
+
+def under_habit(player: Service | Peer, spam: list[bool], habit: tuple, seed: int) -> Outcome:
+    return measure(*judge(player, spam, habit, seed), warm_up=0)
 
 
 def summary(outcomes: list[list[Outcome]]) -> tuple[str, ...]:
@@ -123,30 +131,37 @@ def habits(corpora: list, seeds: range, user: str | None, peers: dict) -> Iterat
             yield title, name, *summary(outcomes), ""
 
 
-def ham_lost_to_false_reports(mails, spam, count: int, user: str | None, seed: int) -> list[float]:
-    """After 3,000 labels: before some hams are reported as spam, after that, and after `undo`."""
-    order = random.Random(seed).sample(range(len(spam)), len(spam))
-    hams, service = [i for i in order[3000:] if not spam[i]], Service(mails, user)
-    held_out = [mails[i] for i in hams[count:]]
+def long_run(corpora: list, laps: int) -> Iterator[tuple]:
+    """The corpora end to end, again and again. Each time, a quarter of the features are new."""
+    rows = MailFeatures().transform_batch([mail for mails, _ in corpora for mail in mails])
+    spam, made_by = (
+        [y for _, ys in corpora for y in ys],
+        fingerprint(load_settings().features.model_dump()),
+    )
+    chances = map(np.random.default_rng, range(laps))
+    salts = [
+        it.integers(2**32, size=2**16, dtype=np.uint32) * (it.random(2**16) < 0.25)
+        for it in chances
+    ]
 
-    def lost() -> float:
-        verdicts = service.engine.predictor.predict(held_out, [None] * len(held_out)).verdicts()
-        return 100 * statistics.mean(verdict.decided == "spam" for verdict in verdicts)
+    def payload(i: int) -> dict:
+        lap, row = divmod(i, len(spam))
+        ids = rows.ids[rows.starts[row] : rows.starts[row + 1]]
+        return {"hashed_features": to_field(Hashed(ids ^ salts[lap][ids >> 16], None, made_by))}
 
-    service.train([(i, spam[i]) for i in order[:3000]])
-    found = [lost()]
-    reports = [{"id": i, "mail": mails[i], "label": "spam", "user": user} for i in hams[:count]]
-    service.send(reports)
-    found.append(lost())
-    messages = undoing(service.engine.ledger, None, None)[-count:]
-    service.send(list(handoff.pack(messages, {})), service.engine.settings.topics.handoff)
-    return [*found, lost()]
+    (service := Service([])).payload = payload
+    judged = judge(service, spam * laps, HABITS["all, never"], 0)
+    lap_of = np.arange(len(spam) * laps)[-len(judged[0]) :] // len(spam)
+    for lap in range(laps):
+        wrong, lost, missed = measure(*(it[lap_of == lap] for it in judged), warm_up=0)
+        yield str(lap + 1), figure(wrong), f"{lost:.2f}", f"{missed:.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=CORPORA, help="folders that hold an index")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--laps", type=int, default=10, help="of the corpora end to end")
     parser.add_argument("--user", help="the one name under which all reports come")
     parser.add_argument("--peers", nargs="*", default=[], help="bogofilter, 'Vowpal Wabbit', river")
     options = parser.parse_args()
@@ -155,11 +170,8 @@ def main() -> None:
     columns = "1-ROCA%", "ham lost (worst)", "spam missed", "worst error of the estimate"
     rows = list(habits(corpora, seeds, options.user, peers))
     table("Missed spam, lost ham reported", ("", "", *columns), rows)
-    rows = []
-    for title, attack in {"1,000 by a user": (1000, "eve"), "300 by no user": (300, None)}.items():
-        lost = [ham_lost_to_false_reports(*it, *attack, seed) for it in corpora for seed in seeds]
-        rows.append((title, *map("{:.2f}".format, np.mean(lost, axis=0))))
-    table("Ham lost when hams are reported as spam, %", ("", "before", "after", "undone"), rows)
+    rows = list(long_run(corpora, options.laps))
+    table("Only missed spam reported", ("time", "1-ROCA%", "ham lost", "spam missed"), rows)
 
 
 if __name__ == "__main__":

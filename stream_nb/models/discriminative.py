@@ -79,19 +79,19 @@ class DiscriminativeNB(WordCounter):
 
     @property
     def self_trains(self) -> bool:
-        """Whether the classes are ham and spam, so that unlabeled events can be learned from."""
-        return len(self._labels) == 2 and "ham" in self._indices and "spam" in self._indices
+        """Whether the first classes are ham and spam, so that unlabeled events can be learned."""
+        return set(self._labels[:2]) == {"ham", "spam"}
 
     @property
-    def _spam(self) -> int:
-        first = tuple(self._labels[:2])
-        return 1 if first in _HAM_THEN_SPAM else 0 if first[::-1] in _HAM_THEN_SPAM else NO_CLASS
+    def _ham(self) -> int:
+        pair = tuple(self._labels[:2])
+        return 0 if pair in _HAM_THEN_SPAM else 1 if pair[::-1] in _HAM_THEN_SPAM else NO_CLASS
 
     @locked
     def forget_origins(self) -> None:
         """Begin another stream, in which serials and users' numbers mean something else."""
         self._users, self._additions = np.zeros(1, USER), np.zeros(ADDITIONS, ADDED_WEIGHT)
-        self._buffer.slots["serial"] = 0
+        self._buffer.slots["serial"] = self._buffer.raises["cause"] = 0
         self._history = _NO_HISTORY
 
     @locked
@@ -135,7 +135,7 @@ class DiscriminativeNB(WordCounter):
         self, rows: Rows, row_actions: RowActions, joint: Floats, origins: Origins
     ) -> None:
         memories = self._buffer, self._users, self._additions, self._history, self._log
-        state = RuleState(self._counts.store(), *memories, self._scores, self._spam)
+        state = RuleState(self._counts.store(), *memories, self._scores, self._ham)
         run_rule.call(rows, state, row_actions, origins, self._totals, joint)
 
     def _run_kernel(self, rows: Rows, row_actions: RowActions, joint: Floats) -> None:
@@ -154,9 +154,9 @@ class DiscriminativeNB(WordCounter):
 
     @locked
     def unlearn_one(self, x: Example, y: Any, w: float = 1.0) -> None:
-        """Take back all the weight that this example and label last got.
+        """Take back the weight that this example and label last got, and what they had replayed.
 
-        The model remembers its last 40,000 examples. What it has replayed of others since stays.
+        The model remembers its last 40,000 examples.
         """
         if (y := checks.label(y)) is None:
             return
@@ -176,7 +176,7 @@ class DiscriminativeNB(WordCounter):
         counts, known = self._counts, np.flatnonzero(self._totals.classes[:, EXAMPLES])
         values = np.array([checks.count(*feature) for feature in x.items()])
         rows = counts.find(list(x)).astype(np.int64) & counts.mask
-        gains = [gain(self._totals, c, self._spam) for c in known.tolist()]
+        gains = [gain(self._totals, c, self._ham) for c in known.tolist()]
         evidence = np.log1p(counts.cells[rows[:, None] * counts.stride + known] * gains)
         scale = SLOPE / temperature(self._users) * (values.sum() + 1) ** -SCORE_POWER
         return self._feature_names(x), evidence * values[:, None] * scale

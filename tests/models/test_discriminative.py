@@ -47,9 +47,10 @@ def test_it_passes_rivers_checks():
 
 def test_the_first_two_examples_give_the_documented_score():
     model = taught(DiscriminativeNB(half_life=None), [({"a": 1}, "x"), ({"b": 1}, "y")])
-    count = 0.5 * 60 * 2**-0.4
+    count = 0.5 * 64 * 2**-0.4
     score = 2**-0.6 * math.log(1 + count)
-    assert model.joint_log_likelihood({"a": 1}) == pytest.approx({"x": 2.1 * score, "y": 0})
+    joint = model.joint_log_likelihood({"a": 1})
+    assert joint["x"] - joint["y"] == pytest.approx(2.4 * score)
 
 
 def test_an_example_that_was_already_clear_is_not_counted():

@@ -12,9 +12,9 @@ import numpy as np
 
 from stream_nb.jit import inline, no_refcount
 
-USER = np.dtype([("distrust", "<f8", (2,)), ("spent", "<f8"), ("time", "<i8")])
-"""For each class, the recent mean of how implausible the user's labels were. Then the part of the
-allowance that was spent when the stream had reached the serial `time`."""
+USER = np.dtype([("distrust", "<f8", (2,)), ("gap", "<f8"), ("spent", "<f8"), ("time", "<i8")])
+"""Recent means of how implausible the user's labels of each class were, and of the events between
+two labels. Then the part of the allowance that was spent when the stream was at serial `time`."""
 Users: TypeAlias = Any
 """A USER for each user's number. Labels that name no user share the first."""
 
@@ -23,20 +23,24 @@ _EARLY_BENEFIT = 20.0
 _EVIDENCE_OF_A_VOTE = 4.0
 _ALLOWANCE, _EVENTS_TO_EARN_ONE = 1.5, 200
 _RECORD_LENGTH = 20
-_HARMLESS_NOISE = 0.1
-
-
-@inline
-def plausibility(log_odds: float, fewest_examples: float, votes: int) -> float:
-    """From 0 to 1, given the model's log-odds of the label's own class."""
-    benefit = _BENEFIT_OF_DOUBT + _EARLY_BENEFIT / fewest_examples
-    return 1 / (1 + math.exp(-log_odds - benefit - _EVIDENCE_OF_A_VOTE * max(votes - 1, 0)))
+_HARMLESS_NOISE = 0.07
 
 
 @inline
 def _label_noise(users: Users) -> float:
-    """How implausible the labels that name no user have lately been, in both classes alike."""
-    return float(min(users[0].distrust[0], users[0].distrust[1]))
+    """The recent share of events with an implausible label and no user, in both classes alike.
+
+    Where only mistakes are reported, every label is implausible, yet there is little noise.
+    """
+    return float(min(users[0].distrust[0], users[0].distrust[1]) / max(users[0].gap, 1.0))
+
+
+@inline
+def plausibility(users: Users, log_odds: float, fewest_examples: float, votes: int) -> float:
+    """From 0 to 1, given the model's log-odds of the label's own class."""
+    benefit = _BENEFIT_OF_DOUBT * max(1 - _label_noise(users) / _HARMLESS_NOISE, 0.0)
+    benefit += _EARLY_BENEFIT / fewest_examples + _EVIDENCE_OF_A_VOTE * max(votes - 1, 0)
+    return 1 / (1 + math.exp(-log_odds - benefit))
 
 
 @no_refcount
@@ -49,10 +53,12 @@ def temperature(users: Users) -> float:
 def credibility(users: Users, number: int, c: int, time: int, plausible: float) -> float:
     """Enter a label of class c in its user's record. Return, from 0 to 1, how much it counts."""
     user = users[number]
-    spent = max(user.spent - max(time - user.time, 0) / _EVENTS_TO_EARN_ONE, 0.0)
+    gap = max(time - user.time, 0)
+    spent = max(user.spent - gap / _EVENTS_TO_EARN_ONE, 0.0)
     allowed = min(1 - plausible, _ALLOWANCE - spent)
-    user.spent, user.time = spent + allowed, max(time, user.time)
+    user.spent, user.time = spent + allowed, user.time + gap
     user.distrust[c] += (1 - plausible - user.distrust[c]) / _RECORD_LENGTH
+    user.gap += (gap - user.gap) / _RECORD_LENGTH
     if number == 0:  # Labels that name no user are all that could put a wrong model right.
-        return float(max(plausible + allowed, _label_noise(users)))
+        return float(max(plausible + allowed, min(user.distrust[0], user.distrust[1])))
     return float((plausible + allowed) * (1 - user.distrust[c]) ** 2)

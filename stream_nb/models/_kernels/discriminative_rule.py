@@ -7,7 +7,7 @@ score: it gets the rows' weights and that log, and so makes the same changes bit
 import math
 from typing import Any, NamedTuple
 
-from stream_nb.examples import NO_CLASS, Floats
+from stream_nb.examples import Floats
 from stream_nb.jit import UncheckedKernel, inline, no_refcount
 from stream_nb.models._core.totals import (
     CLOCK,
@@ -23,30 +23,27 @@ from stream_nb.models._core.totals import (
 from stream_nb.models._inputs.batches import Rows
 from stream_nb.models._kernels.credibility import Users, credibility, plausibility, temperature
 from stream_nb.models._kernels.discriminative_score import (
+    LEAST_WEIGHT,
     SLOPE,
-    balance,
     count,
     error,
-    novelty,
-    write_scores,
+    gain,
+    is_binary,
+    score,
 )
 from stream_nb.models._stores import replay_buffer, weight_history
 from stream_nb.models._stores.counts import CountStore
 from stream_nb.models._stores.replay_buffer import ReplayBuffer
 from stream_nb.models.protocol import LEARN, UNLEARN, Origins, RowActions
 
-_DRAWS, _REPLAY_UP_TO = 32, 1.12
-_BREADTH_OFFSET = 0.6
-_REPLAY_FROM = 100
-_LONE = 50
-"""After so many examples a lone class counts half as much, and leaves the rest to replay."""
-_REMEMBERED_ANYWAY = 4
-_SURE_HAM, _HAM_WEIGHT = -0.6, 0.3
-_SURE_SPAM, _SPAM_WEIGHT = 1.65, 0.56
+_DRAWS = 32
+"""How many remembered examples are tried for each weight of 1 that their rival gets."""
+_PRIOR_CORRECTION, _PRIOR_EXAMPLES = 0.75, 10
+_SURE_HAM, _HAM_WEIGHT = -0.8, 0.16
+_SURE_SPAM, _SPAM_WEIGHT = 2.0, 0.24
 _SELF_TRAINING_FROM = 20
-_END = -1.0
 
-LOG_PER_ROW = 2 * _DRAWS + 5
+LOG_PER_ROW = 2 * _DRAWS + 6
 
 
 class RuleState(NamedTuple):
@@ -61,8 +58,8 @@ class RuleState(NamedTuple):
     log: Floats
     """Empty in the library. Its first number is the place of the last choice written or read."""
     scores: Floats
-    spam: int
-    """The class of spam, or of 1 or True, if it and its opposite come first. Else NO_CLASS."""
+    ham: int
+    """The class of ham, or of 0 or False, if it and its opposite come first. Else NO_CLASS."""
 
 
 @inline
@@ -77,81 +74,104 @@ def _logged(log: Floats, is_learner: bool, choice: float) -> float:
 
 
 @inline
-def _has_two_classes(totals: Totals, c: int) -> bool:
-    """Whether class c, and every class that has examples, is among the first two."""
-    return c < 2 and totals.classes[2:, EXAMPLES].sum() == 0
+def _is_lone(totals: Totals, c: int) -> bool:
+    return bool(totals.classes[c, EXAMPLES] == totals.classes[:, EXAMPLES].sum())
+
+
+@inline
+def _correction(state: RuleState, totals: Totals, c: int) -> float:
+    """The log-odds that a class gives up. If it is taught more often, it knows more words."""
+    taught = replay_buffer.counted(state.buffer, c) if is_binary(totals, c) else 0
+    return _PRIOR_CORRECTION * math.log1p(taught / _PRIOR_EXAMPLES)
 
 
 @no_refcount
-def _write_joint(state: RuleState, totals: Totals, joint: Floats) -> None:
-    """Turn the scores at hand into log-probabilities, up to a constant.
-
-    Spam that had to be scaled down still knows more words than ham, and gives up log-odds for it.
-    """
-    slope = SLOPE / temperature(state.users)
+def _score_row(rows: Rows, i: int, state: RuleState, totals: Totals, joint: Floats) -> None:
+    """Keep the row's scores at hand, and write its log-probabilities, up to a constant."""
+    flattening = temperature(state.users)
     for c in range(len(totals.classes)):
-        joint[c] = slope * state.scores[c] if totals.classes[c, EXAMPLES] else math.nan
-        if c == state.spam and _has_two_classes(totals, c):
-            joint[c] += _BREADTH_OFFSET * math.log(balance(totals, c, state.spam))
+        state.scores[c] = score(rows, i, state.counts, c, gain(totals, c, state.ham), 0.0)
+        log_odds = (SLOPE * state.scores[c] - _correction(state, totals, c)) / flattening
+        joint[c] = log_odds if totals.classes[c, EXAMPLES] else math.nan
 
 
 @no_refcount
 def _add(
-    rows: Rows, i: int, state: RuleState, totals: Totals, c: int, serial: int, weight: float
+    rows: Rows, i: int, state: RuleState, totals: Totals, c: int, serial: int, amount: float
 ) -> None:
-    """Count a row for more, though no new label says so. It is no further example of its class."""
-    amount = weight * totals.scalars[UNIT]
-    totals.classes[c, WEIGHT] += amount
+    """Add a signed, stored weight to a row, though no label says so. It is no further example."""
+    totals.classes[c, WEIGHT] = add_clamped(totals.classes[c, WEIGHT], amount)
     count(rows, i, state.counts, totals, c, amount)
     weight_history.note_addition(state.additions, serial, c, amount)
 
 
 @no_refcount
-def _take_back_added(rows: Rows, i: int, state: RuleState, totals: Totals, serial: int) -> bool:
-    """Undo whatever the model has added to an event by itself. Return whether there was any."""
-    c, amount = weight_history.take_addition(state.additions, serial)
-    if amount > 0:
-        totals.classes[c, WEIGHT] = add_clamped(totals.classes[c, WEIGHT], -amount)
-        count(rows, i, state.counts, totals, c, -amount)
-    return amount > 0
+def _raise(state: RuleState, totals: Totals, c: int, number: int, amount: float) -> None:
+    """Add a signed, stored weight to a remembered example."""
+    slot = state.buffer.slots[c, number]
+    replay_buffer.set_amount(state.buffer, c, number, add_clamped(slot.amount, amount))
+    _add(replay_buffer.recall(state.buffer, c, number), 0, state, totals, c, slot.serial, amount)
+
+
+@no_refcount
+def _unlearn(
+    rows: Rows, i: int, state: RuleState, totals: Totals, actions: RowActions, serial: int
+) -> None:
+    """Take back a label's weight, and what it made the model replay."""
+    buffer, c = state.buffer, actions.targets[i]
+    count(rows, i, state.counts, totals, c, count_example(totals, actions, i))
+    if not 0 <= c < 2 or serial == 0:
+        return
+    replay_buffer.discard(buffer, c, serial)
+    for entry in buffer.raises[1 - c]:
+        if entry.cause == serial:
+            entry.cause = 0
+            is_same = buffer.slots[1 - c, entry.number].start == entry.start
+            if is_same and replay_buffer.is_kept(buffer, 1 - c, entry.number):
+                _raise(state, totals, 1 - c, entry.number, -entry.amount)
 
 
 @no_refcount
 def _weigh(state: RuleState, totals: Totals, origin: Any, c: int) -> tuple[float, float]:
     """The error on a labeled row whose scores are at hand, and the credibility of its label."""
     examples = totals.classes[:, EXAMPLES]
+    if _is_lone(totals, c):  # It cannot err, so all but its first examples are left to replay.
+        share = 0.5 / (examples[c] + 1)
+        return share if share >= LEAST_WEIGHT else 0.0, 1.0
     found = error(totals, state.scores, c)
-    if not _has_two_classes(totals, c) or not 0 < examples[c] < examples.sum():
+    if examples[c] == 0 or not is_binary(totals, c):
         return found, 1.0
     log_odds = SLOPE * (state.scores[c] - state.scores[1 - c])
-    plausible = plausibility(log_odds, min(examples[0], examples[1]), origin.votes)
-    return found, credibility(state.users, origin.user, c, abs(origin.serial), plausible)
+    plausible = plausibility(state.users, log_odds, min(examples[0], examples[1]), origin.votes)
+    time = abs(origin.serial) or int(totals.scalars[CLOCK])
+    return found, credibility(state.users, origin.user, c, time, plausible)
 
 
 @no_refcount
-def _replay(state: RuleState, totals: Totals, c: int, is_learner: bool) -> None:
-    """Relearn remembered examples of a class that now err, until it just outweighs its rival.
+def _replay(
+    state: RuleState, totals: Totals, c: int, share: float, origin: Any, is_learner: bool
+) -> None:
+    """Draw remembered examples of a class, and raise the weight of those that have too little.
 
-    No example is counted for more than 1 in all. No more are drawn on than a half-life holds.
+    `share` is the part of the draws to make. None is drawn from further back than a half-life.
     """
-    buffer, weights = state.buffer, totals.classes[:, WEIGHT]
+    buffer, seed = state.buffer, (int(totals.scalars[CLOCK]) + abs(origin.serial)) * _DRAWS
     half_life = 1 / max(math.log2(totals.scalars[GROWTH]), 1e-9)
     size = min(replay_buffer.size(buffer, c), math.ceil(half_life))
-    draw = int(totals.scalars[CLOCK]) * _DRAWS
-    is_ready = size > 0 and totals.classes[:, EXAMPLES].sum() >= _REPLAY_FROM
-    last = draw + _DRAWS if is_learner and is_ready else draw
+    draws = round(_DRAWS * share) if is_learner and size else 0
     while True:
-        number, weight = _END, 0.0
-        while weight <= 0 and draw < last and weights[c] < _REPLAY_UP_TO * weights[1 - c]:
-            draw += 1
-            number = replay_buffer.latest(buffer, c, _scrambled(draw) % size)
-            weight = _shortfall(state, totals, c, int(number))
-        number = _logged(state.log, is_learner, number if weight > 0 else _END)
-        if number == _END:
+        number, weight = 0, 0.0
+        while draws and weight < LEAST_WEIGHT:
+            draws -= 1
+            number = replay_buffer.latest(buffer, c, _scrambled(seed + draws) % size)
+            weight = _shortfall(state, totals, c, number)
+        weight = _logged(state.log, is_learner, weight if weight >= LEAST_WEIGHT else 0.0)
+        if weight == 0:
             return
-        weight, slot = _logged(state.log, is_learner, weight), buffer.slots[c, int(number)]
-        slot.weight += weight
-        _add(replay_buffer.recall(buffer, c, int(number)), 0, state, totals, c, slot.serial, weight)
+        number, amount = int(_logged(state.log, is_learner, number)), weight * totals.scalars[UNIT]
+        _raise(state, totals, c, number, amount)
+        if not origin.unlabeled:
+            replay_buffer.note_raise(buffer, c, number, origin.serial, amount)
 
 
 @inline
@@ -163,13 +183,14 @@ def _scrambled(number: int) -> int:
 
 @no_refcount
 def _shortfall(state: RuleState, totals: Totals, c: int, number: int) -> float:
-    """The weight that a remembered example should get now."""
-    room = 1 - state.buffer.slots[c, number].weight
-    if room <= 0 or not replay_buffer.is_kept(state.buffer, c, number):
+    """The weight that a remembered example would get if it were new, less the weight it has."""
+    if not replay_buffer.is_kept(state.buffer, c, number):
         return 0.0
-    example = replay_buffer.recall(state.buffer, c, number)
-    write_scores(example, 0, state.counts, totals, state.spam, state.scores)
-    return float(min(error(totals, state.scores, c), room))
+    slot, example = state.buffer.slots[c, number], replay_buffer.recall(state.buffer, c, number)
+    for k in range(2):
+        left_out = slot.amount if k == c else 0.0
+        state.scores[k] = score(example, 0, state.counts, k, gain(totals, k, state.ham), left_out)
+    return float(slot.most * error(totals, state.scores, c) - slot.amount / totals.scalars[UNIT])
 
 
 @no_refcount
@@ -182,47 +203,64 @@ def _learn(
     origin: Any,
     is_learner: bool,
 ) -> None:
-    c = actions.targets[i]
-    has_two_classes = _has_two_classes(totals, c)
+    c, most, share = actions.targets[i], 0.0, 0.0
+    is_among_two = is_binary(totals, c)
     if is_learner:
         found, credible = _weigh(state, totals, origin, c)
-        if totals.classes[:, EXAMPLES].sum() == totals.classes[c, EXAMPLES]:
-            found = novelty(rows, i, state.scores[c]) / (1 + totals.classes[c, EXAMPLES] / _LONE)
-        actions.weights[i] *= found * credible
-        is_sampled = _scrambled(int(totals.scalars[CLOCK])) % _REMEMBERED_ANYWAY == 0
-        origin.needed = has_two_classes and credible > 0.5 and (found > 0 or is_sampled)
-    weight = actions.weights[i]
+        if credible > 0.5 and (found > 0 or _is_lone(totals, c)):
+            most = actions.weights[i] * credible
+        share = found * credible
+        actions.weights[i] *= share
+    amount = count_example(totals, actions, i)
+    count(rows, i, state.counts, totals, c, amount)
     if len(state.history):
         entry = state.history[origin.serial % len(state.history)]
-        entry.serial, entry.weight = origin.serial, weight * totals.scalars[UNIT]
+        entry.serial, entry.weight = origin.serial, amount
         entry.digest = weight_history.digest(rows, i, state.counts[3], c)
-        entry.weight *= totals.scalars[GROWTH]
-    count(rows, i, state.counts, totals, c, count_example(totals, actions, i))
-    if has_two_classes:
-        user = state.users[origin.user]
-        user.distrust[c] = _logged(state.log, is_learner, user.distrust[c])
-        user.spent = _logged(state.log, is_learner, user.spent)
-        user.time = _logged(state.log, is_learner, user.time)
-        if _logged(state.log, is_learner, origin.needed):
-            replay_buffer.remember(state.buffer, rows, i, c, origin.serial, weight)
-        if weight > 0 and len(totals.classes) > 1:
-            _replay(state, totals, 1 - c, is_learner)
+    if not is_among_two:
+        return
+    user = state.users[origin.user]
+    user.distrust[c] = _logged(state.log, is_learner, user.distrust[c])
+    user.gap = _logged(state.log, is_learner, user.gap)
+    user.spent = _logged(state.log, is_learner, user.spent)
+    user.time = _logged(state.log, is_learner, user.time)
+    kept = _logged(state.log, is_learner, most)
+    if kept > 0:
+        origin.needed = True
+        replay_buffer.remember(state.buffer, rows, i, c, origin.serial, amount, kept)
+    if amount > 0:
+        _replay(state, totals, 1 - c, share, origin, is_learner)
+
+
+@no_refcount
+def _inferred_weight(totals: Totals, log_odds: float) -> float:
+    """An unlabeled row's weight, by its log-odds of spam. It is 0 unless the class is sure."""
+    examples, lead = totals.classes[:, EXAMPLES], abs(log_odds) / SLOPE
+    is_ready = min(examples[0], examples[1]) >= _SELF_TRAINING_FROM
+    if not is_ready or _SURE_HAM <= log_odds <= _SURE_SPAM or 1 + math.exp(lead) > 1 / LEAST_WEIGHT:
+        return 0.0
+    return (_SPAM_WEIGHT if log_odds > 0 else _HAM_WEIGHT) / (1 + math.exp(lead / 2))
 
 
 @no_refcount
 def _self_train(
-    rows: Rows, i: int, state: RuleState, totals: Totals, actions: RowActions, serial: int
+    rows: Rows,
+    i: int,
+    state: RuleState,
+    totals: Totals,
+    weights: Floats,
+    origin: Any,
+    joint: Floats,
 ) -> None:
-    """Count an unlabeled row, whose scores are at hand, in the class that it surely has."""
-    spam, ham, examples = state.spam, 1 - state.spam, totals.classes[:, EXAMPLES]
-    if len(examples) == 2 and min(examples[0], examples[1]) >= _SELF_TRAINING_FROM:
-        log_odds = SLOPE * (state.scores[spam] - state.scores[ham])
-        c, share = (spam, _SPAM_WEIGHT) if log_odds > 0 else (ham, _HAM_WEIGHT)
-        if not _SURE_HAM <= log_odds <= _SURE_SPAM:
-            actions.weights[i] = share * error(totals, state.scores, c)
-        if actions.weights[i] > 0:
-            _logged(state.log, True, c)
-            _add(rows, i, state, totals, c, serial, actions.weights[i])
+    """Count an unlabeled row in the class that it surely has."""
+    is_learner, c = len(joint) > 0, state.ham
+    if is_learner and origin.self_training and is_binary(totals, 0):
+        log_odds = joint[i, 1 - c] - joint[i, c]
+        weights[i], c = _inferred_weight(totals, log_odds), 1 - c if log_odds > 0 else c
+    if weights[i] > 0:
+        c = int(_logged(state.log, is_learner, c))
+        _add(rows, i, state, totals, c, origin.serial, weights[i] * totals.scalars[UNIT])
+        _replay(state, totals, 1 - c, weights[i], origin, is_learner)
 
 
 @UncheckedKernel
@@ -238,23 +276,16 @@ def run_rule(
     is_learner = len(joint) > 0
     for i in range(len(actions.actions)):
         action, origin = actions.actions[i], origins[i]
-        # Whatever a person says of an event overrules what the model has made of it.
-        was_added_to = not origin.unlabeled and _take_back_added(
-            rows, i, state, totals, origin.serial
-        )
+        if not origin.unlabeled:  # Whatever a person says overrules what the model has added.
+            c, added = weight_history.take_addition(state.additions, origin.serial)
+            origin.needed = added > 0
+            if added > 0:
+                _add(rows, i, state, totals, c, 0, -added)
         if is_scored(actions, i, joint):
-            write_scores(rows, i, state.counts, totals, state.spam, state.scores)
-            _write_joint(state, totals, joint[i])
+            _score_row(rows, i, state, totals, joint[i])
         if action == LEARN:
             _learn(rows, i, state, totals, actions, origin, is_learner)
         elif action == UNLEARN:
-            c = actions.targets[i]
-            count(rows, i, state.counts, totals, c, count_example(totals, actions, i))
-            if 0 <= c < 2:
-                replay_buffer.discard(state.buffer, c, origin.serial)
-        elif is_learner and origin.self_training and state.spam != NO_CLASS:
-            _self_train(rows, i, state, totals, actions, origin.serial)
-        elif actions.weights[i] > 0:
-            c = int(_logged(state.log, False, 0.0))
-            _add(rows, i, state, totals, c, origin.serial, actions.weights[i])
-        origin.needed |= was_added_to
+            _unlearn(rows, i, state, totals, actions, origin.serial)
+        else:
+            _self_train(rows, i, state, totals, actions.weights, origin, joint)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_nb.examples import Floats
 from stream_nb.storage.state import State
 
 _KEYS = {"tally": "class_totals", "dials": "scalars", "mass": "feature_totals"}
@@ -13,9 +14,11 @@ def model(old: State) -> State:
         name: _renamed(store) if isinstance(store, dict) else store
         for name, store in old["learned"].items()
     }
+    new = _renamed(old)
     if old["kind"] == "discriminative":
+        new["class_totals"] = _with_sums_of_counts(old["tally"], learned["counts"])
         learned = _mail_model(learned)
-    return {**_renamed(old), "learned": {**learned, "feature_settings": None}}
+    return {**new, "learned": {**learned, "feature_settings": None}}
 
 
 def _renamed(old: State) -> State:
@@ -37,3 +40,10 @@ def _mail_model(old: State) -> State:
         "additions": {"at": [], "entries": []},
         "history": {"at": serials % _HISTORY, "entries": entries},
     }
+
+
+def _with_sums_of_counts(tally: Floats, counts: State) -> Floats:
+    """Version 1 balanced the classes by weight, so each gets that share of all the counts."""
+    weights, examples, _ = np.reshape(tally, (-1, 3)).T
+    shares = weights / (weights.sum() or 1)
+    return np.column_stack([weights, examples, shares * counts["cells"]["values"].sum()])
