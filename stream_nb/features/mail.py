@@ -21,8 +21,12 @@ class MailFeatures(HashedFeatures):
     """
 
     def _sections(self, document: Any) -> bytes:
-        if isinstance(document, str):
-            document = document.encode(errors="replace")
-        elif not isinstance(document, bytes | bytearray | memoryview):
-            raise BadExampleError(f"MailFeatures takes bytes, not {type(document).__name__}")
-        return b"".join(mime.read(bytes(document)))
+        return b"".join(mime.read(document if type(document) is bytes else _as_bytes(document)))
+
+
+def _as_bytes(document: Any) -> bytes:
+    if isinstance(document, str):
+        return document.encode(errors="replace")
+    if isinstance(document, bytes | bytearray | memoryview):
+        return bytes(document)
+    raise BadExampleError(f"MailFeatures takes bytes, not {type(document).__name__}")

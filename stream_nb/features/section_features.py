@@ -158,10 +158,8 @@ def _add_header(
 @subroutine
 def _field(data: Ints, start: int, end: int) -> tuple[int, int]:
     """Where a field's colon is, and where the field stops. A line without one is all value."""
-    colon = start
-    while colon < end and data[np.uint64(colon)] != _COLON and data[np.uint64(colon)] != _LINE_FEED:
-        colon += 1
-    stop = find_byte(data, colon, end, _LINE_FEED)
+    stop = find_byte(data, start, end, _LINE_FEED)
+    colon = find_byte(data, start, stop, _COLON)
     while stop < end and (data[stop + 1] == _SPACE or data[stop + 1] == _TAB):
         stop = find_byte(data, stop + 1, end, _LINE_FEED)
     return colon if colon < stop else start - 1, stop

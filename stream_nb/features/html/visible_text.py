@@ -44,6 +44,7 @@ ParserState: TypeAlias = tuple[Stack, Ints, Ints]
 
 _STYLE, _SCRIPT = name_key("style"), name_key("script")
 _STYLES_SHAPE, _SPANS_SHAPE = (MAX_DEPTH + 1, len(PROPERTIES)), (len(tags.ATTRIBUTES), 2)
+_BLOCK = 256
 _TAB, _CARRIAGE_RETURN, _S, _Y = b"\t\rsy"
 
 
@@ -109,13 +110,14 @@ def _read_style_sheets(inputs: Inputs, at: int, end: int, state: ParserState, cs
 
 @subroutine
 def _last_style_tag(data: Ints, at: int, end: int) -> int:
-    """Where the last `style` tag may start, or -1. Most documents have none, as one pass shows."""
-    has_any = False
-    for place in range(at, end - 3):
-        has_any |= _may_start_style(data, place)
-    for place in range(end - 4, at - 1 if has_any else end, -1):
-        if _may_start_style(data, place):
-            return place
+    """Where the last `style` tag may start, or -1. The processor tests a block at once."""
+    for stop in range(end - 3, at, -_BLOCK):
+        start, has_any = max(stop - _BLOCK, at), False
+        for place in range(start, stop):
+            has_any |= _may_start_style(data, place)
+        for place in range(stop - 1, start - 1 if has_any else stop, -1):
+            if _may_start_style(data, place):
+                return place
     return -1
 
 

@@ -160,8 +160,8 @@ def decode_header(header: bytes, charset: bytes) -> bytes:
         except UnicodeError:
             header = to_utf8(header, b"" if _codec(charset).startswith("utf_") else charset)
     # One byte is found far faster than two, so the question marks narrow the search.
-    start = header.find(b"=?", max(header.find(b"?") - 1, 0), header.rfind(b"?") + 1)
-    if start < 0:
+    first = header.find(b"?", 1)
+    if first < 0 or (start := header.find(b"=?", first - 1, header.rfind(b"?") + 1)) < 0:
         return header
     return header[:start] + _ENCODED_WORDS.sub(_decode_words, header[start:])
 

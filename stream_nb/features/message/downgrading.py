@@ -12,7 +12,9 @@ _FIELD = b"\nContent-Transfer-Encoding: "
 _CONVERTED = _FIELD + b"quoted-printable"
 _EIGHT_BIT = re.compile(rb"\ncontent-transfer-encoding:\s*+(?:8bit|binary)\b.*+", re.I)
 _COMPOSITE = re.compile(rb"\ncontent-type:\s*+(?:multipart/|(message/rfc822))", re.I)
-_BOUNDARY = re.compile(rb'boundary="?([^"\n;]{1,200})', re.I)
+# These two are sought by a byte that has no case, which is far faster.
+_NAMES_COMPOSITE = re.compile(rb"/(?:(?<=multipart/)|(?<=message/)rfc822)", re.I)
+_BOUNDARY = re.compile(rb'=(?<=boundary=)"?([^"\n;]{1,200})', re.I)
 _DELIMITER = re.compile(rb"(\n--.*+)")
 # Postfix escapes no more than it must, and breaks a line as soon as that has 73 characters.
 _POSTFIX_LINES = re.compile(
@@ -26,7 +28,7 @@ def as_submitted(header: bytes, body: bytes) -> bytes:
     """Return a message's body in a form that is the same before and after the conversion."""
     if _is_converted(header, body):
         return binascii.a2b_qp(body).rstrip()
-    if b"multipart/" not in (lower := header.lower()) and b"message/rfc822" not in lower:
+    if not _NAMES_COMPOSITE.search(header):
         return body
     if _CONVERTED[1:] not in body and not _EIGHT_BIT.search(b"\n" + body):
         return body

@@ -28,6 +28,7 @@ _RESULT = re.compile(
     rb"(?<![\w.-])(?:spf|dkim|dmarc|arc|header\.(?:d|i|from)|smtp\.mailfrom)\s*+=\s*+[^\s;(]++",
     re.I,
 )
+_STAR = ord("*")
 _COMMENT = re.compile(rb"\([^()]*+\)")
 
 
@@ -42,14 +43,14 @@ def condense(header: bytes) -> tuple[bytes, dict[bytes, bytes]]:
             start, said = max(field.start(), field.start(3)), b""
         elif name.startswith(b"content-"):
             content.setdefault(name, value := header[start:end])
-            if b"*" not in value:
+            if _STAR not in value:
                 continue
             said = _decoded_parameters(value)
         else:
             said = b" " + b"; ".join(_findings(name, header[start:end]))
         kept += header[at:start], said
         at = field.end()
-    return b"".join([*kept, header[at:]]), content
+    return b"".join([*kept, header[at:]]) if at else header, content
 
 
 def _findings(name: bytes, value: bytes) -> list[bytes]:

@@ -32,11 +32,14 @@ FIELD_VALUE = rb".*+(?:\n[ \t].*+)*+"
 SUBJECT_TAG = rb"[ \t]*+(?:\*++ ?spam ?\*+|\[spam\]|\{spam\??\})"
 """The mark that some filters put before the subject."""
 
+# `in` finds a byte faster as a number than as a string.
+_CARRIAGE_RETURN, _LINE_FEED, _QUOTE_MARK = b"\r\n>"
 _LINE_ENDS = ((b"\r\n", b"\n"), (b"\r\n", b"\n"), (b"\r", b" "))
 _UP_TO_LONG_LINE = re.compile(rb"((?s:.{0,%d}\n)*+).++(?=\n)" % (_SMTP_LINE_BYTES - 1))
 _FIELD_START = re.compile(_NAME)
 _FIELD = re.compile(rb"\n" + FIELD_VALUE)
-_HEADER = re.compile(rb"%b.*+(?:\n(?:[ \t]|%b|>From ).*+)*+" % (_NAME, _NAME))
+# The commonest starts of a line come first, since fixed bytes are matched faster than a name.
+_HEADER = re.compile(rb"%b.*+(?:\n(?:\t| |Received:|%b|>From ).*+)*+" % (_NAME, _NAME))
 _ANY_QUOTED_FROM = re.compile(rb"From (?<=>From )")  # Sought by its rarest byte.
 _QUOTED_FROM = re.compile(rb">(?<![^\n]>)>*+(?=From )")
 # Servers and clients add fields of every kind, so only those that the author wrote are counted.
@@ -79,8 +82,9 @@ def normal_form(raw: bytes) -> tuple[bytes, bytes]:
     raw = raw.removeprefix(BOM_UTF8)
     # Postfix drops the carriage returns at the end of a line, and makes a space of any other.
     for old, new in _LINE_ENDS:
-        if b"\r" in raw:
-            raw = raw.replace(old, new if b"\n" in raw else b"\n")
+        if _CARRIAGE_RETURN not in raw:
+            break
+        raw = raw.replace(old, new if _LINE_FEED in raw else b"\n")
     if raw.startswith((b"From ", b">From ")) and not _FIELD_START.match(raw):
         raw = raw.partition(b"\n")[2]
     if _UP_TO_LONG_LINE.match(raw):
@@ -88,7 +92,7 @@ def normal_form(raw: bytes) -> tuple[bytes, bytes]:
     header, body = _cut(raw)
     del raw
     header = header.rstrip()
-    if b">" in body and _ANY_QUOTED_FROM.search(body):
+    if _QUOTE_MARK in body and _ANY_QUOTED_FROM.search(body):
         body = _without(body, (found.span() for found in _QUOTED_FROM.finditer(body)))
     body = body.rstrip()
     return (

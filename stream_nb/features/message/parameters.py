@@ -6,6 +6,7 @@ from urllib.parse import unquote_to_bytes
 
 from stream_nb.features.message.charsets import to_utf8
 
+_BACKSLASH, _BRACKET = b"\\("
 _QUOTED = rb'"((?:[^"\\]++|\\.)*+)"?'
 _COMMENT_MARK = re.compile(rb'[()"]|\\.', re.S)
 _ESCAPE = re.compile(rb'\\(["\\])')
@@ -31,7 +32,7 @@ def parse_field(value: bytes) -> tuple[bytes, dict[bytes, bytes]]:
     plain: dict[bytes, bytes] = {}
     continued: dict[bytes, dict[int, tuple[bytes, bool]]] = defaultdict(dict)
     for name, number, star, quoted, bare in _PARAMETER.findall(value):
-        text = _ESCAPE.sub(rb"\1", quoted) if b"\\" in quoted else quoted or bare
+        text = _ESCAPE.sub(rb"\1", quoted) if _BACKSLASH in quoted else quoted or bare
         if number or star:
             continued[name.lower()].setdefault(int(number or 0), (text, bool(star)))
         else:
@@ -42,7 +43,7 @@ def parse_field(value: bytes) -> tuple[bytes, dict[bytes, bytes]]:
 
 def _without_comments(value: bytes) -> bytes:
     """Comments nest. A bracket that is quoted, or within a bare value, starts none."""
-    if b"(" not in value:
+    if _BRACKET not in value:
         return value
     kept, start, depth, is_quoted = [], 0, 0, False
     for mark in _COMMENT_MARK.finditer(value):

@@ -3,13 +3,12 @@
 import numpy as np
 
 from stream_nb.examples import Ints
-from stream_nb.features.words.characters import BLANK, CAPITAL, CODE, KIND_SHIFT, PUNCTUATION
+from stream_nb.features.words.characters import BLANK, CAPITAL, CODE
 from stream_nb.jit import subroutine
 
 SHORTEST_TOKEN = 48
-_LONGEST_WORD, _STRIDE = 24, SHORTEST_TOKEN // 2
+_LONGEST_WORD = 24
 
-_AT, _COLON, _QUOTE = (PUNCTUATION << KIND_SHIFT | code for code in b'@:"')
 _OUTSIDE, _SEPARATOR, _DIGIT, _LOWER, _UPPER = range(5)
 _CLASSES = np.zeros(129, np.int64)
 _CLASSES[[*b"+/=_-%.~*!"]], _CLASSES[48:58], _CLASSES[97:123] = _SEPARATOR, _DIGIT, _LOWER
@@ -18,40 +17,33 @@ _CLASSES[[*b"+/=_-%.~*!"]], _CLASSES[48:58], _CLASSES[97:123] = _SEPARATOR, _DIG
 @subroutine
 def drop_opaque_tokens(glyphs: Ints, start: int, end: int) -> int:
     """Take the opaque tokens out of a text, and return its new end."""
-    kept = copied = probe = start
-    while probe + _STRIDE <= end and end - start >= SHORTEST_TOKEN:
-        if _breaks_tokens(glyphs, probe):  # A token covers a whole stride.
-            probe += _STRIDE
-            continue
-        left, right = _run_around(glyphs, max(start, copied), probe + _STRIDE - 1, end)
-        probe = max(right, probe + _STRIDE)
-        if right - left >= SHORTEST_TOKEN:
-            first, last = _opaque_span(glyphs, left, right)
-            if first < last:
-                kept = _move(glyphs, copied, first, kept)
-                copied = last + (last < end and glyphs[last] == glyphs[kept - 1] == BLANK)
+    kept = copied = start
+    left, right = _next_long_run(glyphs, start, end)
+    while left < end:
+        first, last = _opaque_span(glyphs, left, right)
+        if first < last:
+            kept = _move(glyphs, copied, first, kept)
+            copied = last + (last < end and glyphs[last] == glyphs[kept - 1] == BLANK)
+        left, right = _next_long_run(glyphs, right, end)
     return end if copied == start else _move(glyphs, copied, end, kept)
 
 
 @subroutine
-def _breaks_tokens(glyphs: Ints, at: int) -> bool:
-    """Whether a stride has a blank or one of the commonest marks that no token has."""
-    found = False
-    for k in range(_STRIDE):
-        glyph = glyphs[np.uint64(at + k)]
-        found |= (glyph == BLANK) | (glyph == _AT) | (glyph == _COLON) | (glyph == _QUOTE)
-    return found
+def _next_long_run(glyphs: Ints, left: int, end: int) -> tuple[int, int]:
+    """The next span of a token's characters that is long enough for one, or an empty one at `end`.
 
-
-@subroutine
-def _run_around(glyphs: Ints, start: int, at: int, end: int) -> tuple[int, int]:
-    """The span of a token's characters that includes a place, or ends there."""
-    left = right = at
-    while left > start and _class(glyphs[np.uint64(left - 1)]) != _OUTSIDE:
-        left -= 1
-    while right < end and _class(glyphs[np.uint64(right)]) != _OUTSIDE:
-        right += 1
-    return left, right
+    Each stretch is read backwards, so most of an ordinary text is skipped.
+    """
+    while left + SHORTEST_TOKEN <= end:
+        at = right = left + SHORTEST_TOKEN
+        while at > left and _class(glyphs[np.uint64(at - 1)]) != _OUTSIDE:
+            at -= 1
+        if at == left:
+            while right < end and _class(glyphs[np.uint64(right)]) != _OUTSIDE:
+                right += 1
+            return left, right
+        left = at
+    return end, end
 
 
 @subroutine
