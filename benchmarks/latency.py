@@ -18,6 +18,7 @@ MAIL = b"Subject: hello\n\nLunch at noon?\n"
 
 def paced(bench, values: list[bytes]) -> np.ndarray:
     """Milliseconds from each event's due time until its committed prediction has been read."""
+    numbers = {orjson.loads(value)["id"]: number for number, value in enumerate(values)}
     start, sent, taken = time.perf_counter(), 0, []
     while len(taken) < len(values):
         due = min(int((time.perf_counter() - start) * PER_SECOND) + 1, len(values))
@@ -25,7 +26,7 @@ def paced(bench, values: list[bytes]) -> np.ndarray:
             bench.producer.produce(bench.deployment.topic("events"), value)
         sent = due
         for message in bench.consumer.consume(1000, 0.001):
-            number = int(orjson.loads(message.value())["id"].removeprefix("event-"))
+            number = numbers[orjson.loads(message.value())["id"]]
             taken.append(time.perf_counter() - start - number / PER_SECOND)
     return np.array(taken[PER_SECOND:]) * 1000
 

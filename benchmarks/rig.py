@@ -56,7 +56,7 @@ def events(name: str, count: int | None = None, labeled: bool = True) -> Iterato
 
 def cpu_seconds(process) -> float:
     times = psutil.Process(process.pid).cpu_times()
-    return times.user + times.system
+    return times.user + times.system + times.children_user + times.children_system
 
 
 class Rig:

@@ -119,7 +119,8 @@ class Follower:
             try:
                 if self.replica.engine and header is None:
                     log.warning(_FOREIGN, record.offset, record.topic)
-                elif stored := self._assembler.add(*chunk, self.replica.number):
+                    continue
+                for stored in self._assembler.add(*chunk, self.replica.number):
                     with self._shared.changing():
                         self.replica.take(stored)
                     self._damage = None

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 
 from stream_nb.config.settings import Settings
@@ -20,6 +21,7 @@ from stream_nb.runtime.replica import Replica
 from stream_nb.runtime.scorer import offsets_handed_over
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.runtime.single_machine import expire_records
+from stream_nb.runtime.snapshots import SnapshotWriter
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.event_store import KafkaEventStore
@@ -88,13 +90,16 @@ class Learner:
 
     def run(self) -> None:
         """Go on until told to stop, or until a successor's fence makes a commit fail."""
-        while self._shared.running():
-            records = self._inputs.gather(self._replica, 0.25)
-            if progress := self._inputs.progress():
-                self._step(records, progress)
-                if self._replica.needs_snapshot:
-                    self._snapshot()
-                self._hold_back_early_feedback()
+        snapshots = SnapshotWriter(
+            self._replica, self._outputs.producer, self._shared, self._journal_end
+        )
+        with closing(snapshots):
+            while self._shared.running():
+                records = self._inputs.gather(self._replica, 0.01 if snapshots.is_writing else 0.25)
+                if progress := self._inputs.progress():
+                    self._step(records, progress)
+                    snapshots.take_turn()
+                    self._hold_back_early_feedback()
 
     def _stored_or_new(self) -> Engine:
         replica = self._replica
@@ -109,7 +114,7 @@ class Learner:
         # A snapshot in this version also tells scorers that their handoffs will be understood.
         if has_changed or not is_current:
             replica.begin_anew(engine)
-            self._snapshot()
+            replica.write_snapshot(self._outputs.producer, self._journal_end())
         return engine
 
     def _step(self, records: Sequence[Record], progress: Progress) -> None:
@@ -152,9 +157,8 @@ class Learner:
         expire_records(self._admin, self._settings)
         self._maintenance_at = time.monotonic() + _MAINTENANCE_SECONDS
 
-    def _snapshot(self) -> None:
-        end = self._admin.offsets([self._journal], "last")[self._journal]
-        self._replica.write_snapshot(self._outputs.producer, end)
+    def _journal_end(self) -> int:
+        return self._admin.offsets([self._journal], "last")[self._journal]
 
     def _hold_back_early_feedback(self) -> None:
         topics, batch = self._settings.topics, self._settings.kafka.batch_records

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from stream_nb.config.settings import Settings
@@ -70,25 +72,37 @@ class Replica:
                 self.settings_mismatch = lineup_mismatch(self._settings, self.engine)
             self._read_inputs(entry)
             self._note_entry(stored.size)
-        self.number = stored.number
-        self.version = codec.version_of(stored.data) if stored.data else self.version
+        if stored.data:
+            self.number, self.version = stored.number, codec.version_of(stored.data)
 
     def write_entry(self, producer: Producer, change: State | None) -> int:
         """Add a step's change to the open transaction, and return its number."""
         self.number += 1
         entry = {"change": change, **self._inputs()}
-        self._note_entry(self._write(producer, "entry", entry))
+        self._note_entry(self._send(producer, journal.records_of("entry", self.number, entry)))
         return self.number
 
     def write_snapshot(self, producer: Producer, journal_end: int) -> None:
         """Commit the whole state, outside any batch."""
-        started = time.monotonic()
-        producer.begin()
-        size = self._write(producer, "snapshot", self._snapshot())
-        producer.commit()
-        self._note_snapshot(journal_end, size)
+        started, size = time.monotonic(), self.commit(producer, self.snapshot_records())
+        self.wrote_snapshot(self.number, journal_end, size, started)
+
+    def snapshot_records(self) -> Iterator[journal.Chunk]:
+        return journal.records_of("snapshot", self.number, self._snapshot())
+
+    def commit(self, producer: Producer, chunks: Iterable[journal.Chunk]) -> int:
+        """Return the size. A few go in each transaction, so that none outlasts its time-out."""
+        size, rest = 0, iter(chunks)
+        for first in rest:
+            producer.begin()
+            size += self._send(producer, chain([first], islice(rest, _CHUNKS_A_TRANSACTION - 1)))
+            producer.commit()
+        return size
+
+    def wrote_snapshot(self, number: int, offset: int, size: int, started: float) -> None:
+        self._note_snapshot(offset, size)
         seconds = round(time.monotonic() - started, 3)
-        log.info("Wrote snapshot %d", self.number, extra={"bytes": size, "seconds": seconds})
+        log.info("Wrote snapshot %d", number, extra={"bytes": size, "seconds": seconds})
 
     def begin_anew(self, engine: Engine) -> None:
         """Put another engine in place. Followers load the next snapshot, for its new number."""
@@ -108,19 +122,11 @@ class Replica:
     def _snapshot(self) -> State:
         return {**(self.engine.snapshot() if self.engine else {}), **self._inputs()}
 
-    def _write(self, producer: Producer, kind: journal.Kind, content: State) -> int:
-        """Send a state within the open transaction, and return its size.
-
-        A snapshot is committed bit by bit, lest it outlast a transaction's time-out. Readers drop
-        one that was never finished.
-        """
+    def _send(self, producer: Producer, chunks: Iterable[journal.Chunk]) -> int:
         topic, size = self._settings.topics.journal, 0
-        for index, (header, chunk) in enumerate(journal.records_of(kind, self.number, content)):
-            if kind == "snapshot" and index and index % _CHUNKS_A_TRANSACTION == 0:
-                producer.commit()
-                producer.begin()
-            producer.send(topic, [None], [chunk], 0, [[(journal.HEADER, header)]])
-            size += len(chunk)
+        for header, value in chunks:
+            producer.send(topic, [None], [value], 0, [[(journal.HEADER, header)]])
+            size += len(value)
         return size
 
     def _inputs(self) -> State:

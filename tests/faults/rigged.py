@@ -15,6 +15,7 @@ from stream_nb.engine.engine import Engine
 from stream_nb.engine.feedback.ledger import Ledger
 from stream_nb.runtime.outputs import Outputs
 from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.snapshots import SnapshotWriter
 
 TRAP = Path(f"{os.getpid()}.trap")
 
@@ -60,7 +61,7 @@ if __name__ == "__main__":
     trap(Outputs, "commit", "commit", commit_seconds)
     trap(ModelSet, "promote", "promotion", commit_seconds)
     trap(Ledger, "record", "undo", commit_seconds, lambda _, changes: changes.undone.any())
-    trap(Replica, "write_snapshot", "snapshot", 0.03)
+    trap(SnapshotWriter, "_advance", "snapshot", 0.03)
     trap(Replica, "take", "restore", 0.01)
     is_due = Replica.needs_snapshot.fget
     Replica.needs_snapshot = property(lambda replica: is_due(replica) or bool(armed("snapshot")))

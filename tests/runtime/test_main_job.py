@@ -100,7 +100,18 @@ def test_feedback_that_never_finds_its_event_is_dead_lettered(deployment):
     assert (letter["reason"], letter["value"]) == ("no_event", '{"id": "nobody", "label": "ham"}')
 
 
-def test_the_journal_is_cut_back_to_its_last_snapshot(deployment, monkeypatch):
+def no_memory():
+    raise OSError("Cannot allocate memory")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [(), ("os.fork", no_memory), ("stream_nb.runtime.forked.Path", None)],
+    ids=["forked", "no fork", "a child that fails"],
+)
+def test_the_journal_is_cut_back_to_its_last_snapshot(deployment, monkeypatch, fault):
+    if fault:
+        monkeypatch.setattr(*fault)
     monkeypatch.setattr("stream_nb.runtime.replica._LEAST_BETWEEN_SNAPSHOTS", 0)
     monkeypatch.setattr("stream_nb.runtime.learner._MAINTENANCE_SECONDS", 0.1)
     with Threaded(deployment, kafka__batch_records=1).becomes("learner") as service:

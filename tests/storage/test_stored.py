@@ -30,7 +30,7 @@ def test_a_journal_opens_and_takes_further_events_and_feedback(kind, stored, req
     stream, assembler = stream_of(kind), journal.Assembler()
     replica = Replica(stream.settings)
     for label, value in stored["journal"]:
-        if whole := assembler.add(label.encode(), base64.b64decode(value), 0, replica.number):
+        for whole in assembler.add(label.encode(), base64.b64decode(value), 0, replica.number):
             replica.take(whole)
     assert (replica.settings_mismatch, replica.offsets) == (None, {("events", 0): 150})
     stream.engine = replica.engine
