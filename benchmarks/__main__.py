@@ -7,6 +7,7 @@ ALL = (
     "service",
     "mapping",
     "latency",
+    "snapshots",
     "backlog",
     "spamd",
     "serve",
