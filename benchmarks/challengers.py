@@ -2,6 +2,7 @@
 
 import random
 import sys
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
@@ -9,7 +10,7 @@ import numpy as np
 from river import datasets
 from scipy.signal import lfilter
 
-from benchmarks.harness import compare, cpu, data, table
+from benchmarks.harness import ROUNDS, cpu, data, figure, table
 from benchmarks.mail_peers import corpus
 from stream_nb.engine.predictor import predict_only
 from stream_nb.engine.records.message import parse
@@ -21,6 +22,7 @@ from tests.support.rivalry import results, rivals, rows
 from tests.support.streams import Stream
 
 BATCH, SEEDS = 1000, 100
+Work = Callable[[slice], None]
 
 
 def workloads() -> dict[str, tuple[list[dict], str, str]]:
@@ -39,52 +41,58 @@ def workloads() -> dict[str, tuple[list[dict], str, str]]:
     }
 
 
-def in_engine(events: list[dict], kind: str, rival: dict | None = None) -> float:
+def in_engine(events: list[dict], kind: str, rival: dict | None = None) -> Work:
     """From the records' bytes to those of the predictions and of the journal."""
     stream = Stream(model__kind=kind, feedback__ledger_entries=100_000)
     restart(stream, challengers={"rival": rival} if rival else {})
     records = stream.records(*events)
 
-    def work() -> None:
-        for start in range(0, len(records), BATCH):
-            result = stream.engine.step(records[start : start + BATCH], 0, stream.recall)
-            codec.encode(result.change)
-            for predictions in result.predictions:
-                predictions.encoded()
+    def work(batch: slice) -> None:
+        result = stream.engine.step(records[batch], 0, stream.recall)
+        codec.encode(result.change)
+        for predictions in result.predictions:
+            predictions.encoded()
 
-    return cpu(work, len(records))
+    return work
 
 
-def by_itself(events: list[dict], kind: str) -> float:
+def by_itself(events: list[dict], kind: str) -> Work:
     """The model's features, its check, its prediction and its learning, with no engine."""
     stream = Stream(model__kind=kind)
     parsed, classifier = [*map(parse, stream.records(*events))], stream.engine.predictor.classifier
     payloads = [it.payload for it in parsed]
     targets = [classifier.model.add_class(it.label) for it in parsed]
 
-    def work() -> None:
-        for start in range(0, len(payloads), BATCH):
-            batch, labels = payloads[start : start + BATCH], targets[start : start + BATCH]
-            actions = predict_only(len(batch))
-            actions.actions[:], actions.targets[:] = LEARN, labels
-            classifier.validate(batch, labels)
-            classifier.run(batch, actions, None, None)
+    def work(batch: slice) -> None:
+        actions = predict_only(len(targets[batch]))
+        actions.actions[:], actions.targets[:] = LEARN, targets[batch]
+        classifier.validate(payloads[batch], targets[batch])
+        classifier.run(payloads[batch], actions, None, None)
 
-    return cpu(work, len(payloads))
+    return work
+
+
+def in_turns(works: list[Work], count: int) -> list[float]:
+    """The CPU of each for an event. They take turns at each batch, and so meet the same noise."""
+    batches = [slice(start, start + BATCH) for start in range(0, count, BATCH)]
+    spent = [[cpu(partial(work, batch)) for work in works] for batch in batches]
+    return list(np.sum(spent[1:], axis=0) / (count - BATCH))  # The first loads the kernels.
+
+
+def added_costs(events: list[dict], kind: str, rival: str) -> list[float]:
+    tables = [None, {"kind": rival}, {"kind": rival, "features": {"seed": 1}}]
+    works = [*(in_engine(events, kind, it) for it in tables), by_itself(events, rival)]
+    alone, shared, apart, own = in_turns(works, len(events))
+    return [alone, own, shared - alone, apart - alone]
 
 
 def costs() -> None:
+    lines = []
     for title, (events, kind, rival) in workloads().items():
-        contenders = {
-            f"{kind} alone": partial(in_engine, events, kind),
-            f"with a {rival} challenger": partial(in_engine, events, kind, {"kind": rival}),
-            f"{rival} by itself, with no engine": partial(by_itself, events, rival),
-        }
-        if "features" not in events[0]:
-            own = {"kind": rival, "features": {"seed": 1}}
-            contenders["with one that has other features"] = partial(in_engine, events, kind, own)
-        in_engine(events[:BATCH], kind, {"kind": rival})
-        compare(f"{title}: CPU for a labeled event", contenders)
+        rounds = [added_costs(events, kind, rival) for _ in range(ROUNDS)]
+        lines.append((title, kind, rival, *map(figure, np.median(rounds, axis=0))))
+    columns = ("main alone", "the challenger by itself", "it adds", "with other features")
+    table("CPU for a labeled event, us", ("", "main", "challenger", *columns), lines)
 
 
 def ever_called(count: int, report=None, **stream) -> list[str]:
