@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.records.record import VERDICT_HEADER
@@ -47,23 +48,26 @@ def _empty(
             outbox.settle(sent)
 
 
-def _send_some(outbox: Outbox, send: Callable[[PendingRecord], bool]) -> list[bool]:
+def _send_some(outbox: Outbox, send: Callable[[list[PendingRecord]], list[bool]]) -> list[bool]:
     """Send until a flush is due, with pauses in which the event loop can answer its clients."""
     sent: list[bool] = []
     deadline = time.monotonic() + _FLUSH_SECONDS
     while (left := deadline - time.monotonic()) > 0:
         records = outbox.peek(len(sent), _RUN_BYTES, left)
-        sent += map(send, records)
+        sent += send(records)
         if any(record.on_done for record in records):
             break
         time.sleep(_PAUSE_SECONDS)
     return sent
 
 
-def _send(producer: Producer, topic: str, limit: int, record: PendingRecord) -> bool:
-    key, value, verdict, _ = record
-    if len(value) > limit:
-        log.warning("Dropped %d bytes: raise max.message.bytes of %s", len(value), topic)
-        return False
-    producer.send(topic, [key], [value], headers=[[(VERDICT_HEADER, verdict)]] if verdict else None)
-    return True
+def _send(producer: Producer, topic: str, limit: int, records: list[PendingRecord]) -> list[bool]:
+    """Say of each record whether it was small enough to be sent."""
+    fits = [len(record.value) <= limit for record in records]
+    if not all(fits):
+        log.warning("Dropped %d records: raise max.message.bytes of %s", fits.count(False), topic)
+    if any(fits):
+        keys, values, verdicts, _ = zip(*compress(records, fits), strict=True)
+        headers = [[(VERDICT_HEADER, it)] if it else None for it in verdicts]
+        producer.send(topic, keys, values, headers=headers)
+    return fits

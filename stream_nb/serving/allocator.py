@@ -4,7 +4,8 @@ import ctypes
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_LARGE_BLOCK_BYTES = 1 << 18
+_LARGE_BLOCK_BYTES = 1 << 22
+"""Smaller blocks are the working memory of usual mail, which would be slow to map each time."""
 _SPARE_HEAP_BYTES = 8 << 20
 
 

@@ -1,5 +1,6 @@
 """Writing and transactions, on kafka-python."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any
@@ -29,7 +30,6 @@ class Producer(Client):
         }
         super().__init__(KafkaProducer, connection, producer_options(connection, tuning, fixed))
         self._sent: list[Any] = []
-        self._is_transactional = transactional_id is not None
 
     def fence(self) -> None:
         self._bounded(self._client.init_transactions)
@@ -53,7 +53,7 @@ class Producer(Client):
 
     def _partitions(self, topic: str, keys: Sequence[Any]) -> Iterable[int | None]:
         """Hash keys in a kernel, saving a third of a send, where numba is loaded anyway."""
-        if not self._is_transactional or None in keys:
+        if "numba" not in sys.modules or None in keys:
             return repeat(None)
         from stream_nb.transport.partitioner import partitions_of
 
