@@ -140,8 +140,8 @@ def memory_of(feed, records_a_mail: float) -> list[str]:
         for _ in range(MAILS // PORTION):
             feed(deployment, [*islice(mails, PORTION)])
         has_read(server, round(MAILS * records_a_mail))
-        held = psutil.Process(server.process.pid).memory_info().rss / 1e6
-        figures = [held, server.peak_megabytes]
+        held = psutil.Process(server.process.pid).memory_info()
+        figures = [held.rss / 1e6, held.shared / 1e6, server.peak_megabytes]
         assert server.stop() == 0
         start = time.perf_counter()
         restarted = deployment.start("serve").becomes("learner")
@@ -150,7 +150,8 @@ def memory_of(feed, records_a_mail: float) -> list[str]:
 
 
 def memory() -> None:
-    header = "", "at the end, MB", "peak, MB", "restart, s", "its peak, MB", "file, MB"
+    header = "", "at the end, MB", "of which libraries", "peak, MB"
+    header += "restart, s", "its peak, MB", "file, MB"
     feeds = {"judged": (as_traffic, 1.1), "all labeled, as a backlog": (as_training, 1)}
     table(f"{MAILS:,} mails", header, ([name, *memory_of(*feed)] for name, feed in feeds.items()))
 

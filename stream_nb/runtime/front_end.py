@@ -77,6 +77,7 @@ def _run_threads(
     work: Callable[[Cluster, Settings, SharedState], Replica],
 ) -> None:
     """`work` keeps the engine up to date."""
+    return_large_blocks()
     shared.has_clients = True
     outbox = Outbox(int(settings.spamd.backlog_megabytes * _MEGABYTE), shared.spamd)
     listeners = listen(Gateway(settings, shared.reading, outbox))
@@ -104,7 +105,6 @@ def _run_threads(
 
 
 def _tune_process(settings: Settings) -> None:
-    return_large_blocks()
     warm_up(settings)
     gc.freeze()  # Full collections, over all of numba's objects, would stall the clients.
     sys.setswitchinterval(_SWITCH_SECONDS)
