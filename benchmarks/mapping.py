@@ -24,9 +24,12 @@ _AVRO_TYPES = {str: "string", int: "long", float: "double"}
 
 
 def _tickets() -> Iterator[Event]:
-    """The bodies of posts in 20 classes, with three made-up fields."""
+    """The bodies of posts in 20 classes, with three made-up fields.
+
+    With fewer, the journal's snapshots could all fall into the turns of one form.
+    """
     rng, posts = random.Random(0), list(read([str(data() / SOURCES["20 classes"])]))
-    for post in rng.sample(posts, 2000):
+    for post in rng.sample(posts, len(posts)):
         body = post["mail"].partition(b"\n\n")[2].decode("latin-1")
         fields = {"plan": rng.choice("abc"), "zone": rng.choice("nesw"), "seats": rng.randrange(99)}
         yield {"id": post["id"], "text": body, "features": fields, "label": post["label"]}
