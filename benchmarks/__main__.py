@@ -7,6 +7,7 @@ ALL = (
     "service",
     "mapping",
     "latency",
+    "start",
     "snapshots",
     "backlog",
     "spamd",

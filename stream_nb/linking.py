@@ -5,7 +5,9 @@ of its callers. For calls that are nested ten deep, that takes most of the time 
 """
 
 import copy
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite.binding import Linkage  # type: ignore[import-untyped]
@@ -19,6 +21,7 @@ from numba.core.untyped_passes import InlineClosureLikes
 _OWN_SYMBOLS = f"_ZN{len(__package__)}{__package__}"
 _ONLY_FOR_ALLOCATING = NopythonRewrites, InlineClosureLikes
 """The passes for array expressions and comprehensions."""
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -69,6 +72,17 @@ class _CalleeLibrary(_Library):
         return self._shared_module
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """The compiler makes millions of objects, and would spend a seventh of its time on garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 class _Compiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()
@@ -79,7 +93,8 @@ class _Compiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self._library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.counts_references = self.state.flags.nrt
-        return super().compile_extra(function)
+        with _rare_collections():
+            return super().compile_extra(function)
 
     def _library(self, codegen: Any, name: str) -> _Library:
         library = _KernelLibrary(codegen, name)

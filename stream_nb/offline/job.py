@@ -12,6 +12,7 @@ from stream_nb.offline.candidates import candidate, takes_text_with_fields
 from stream_nb.offline.labeling import Labeling
 from stream_nb.offline.report.curve import CurveFile
 from stream_nb.offline.results import HoldoutResult, StreamResult
+from stream_nb.runtime.warm_up import can_compile_in_parallel, warm_up
 from stream_nb.sources.reader import Options, Part, SourceReader, read
 from stream_nb.sources.topic_dump import TopicDump
 
@@ -45,6 +46,9 @@ class Job:
         names, first = dict.fromkeys(models or [default]), list(batching.messages(sample))
         self._candidates = [candidate(name, settings, first) for name in names]
         self._has_unique_ids = reader.has_unique_ids
+        leading = self._candidates[0]
+        if leading.model is None and not batching.is_table(sample) and can_compile_in_parallel():
+            warm_up(leading.settings.model_copy(update={"challengers": {}}))
 
     def stream(
         self,

@@ -46,10 +46,15 @@ def warm_up(settings: Settings) -> None:
         merge.take({}, (), 1, 1)
 
 
+def can_compile_in_parallel() -> bool:
+    """Whether the tokeniser has yet to be compiled, and another process could do that."""
+    return not is_compiled(whole_tokeniser) and has_cache(whole_tokeniser) and os.cpu_count() != 1
+
+
 @contextmanager
 def _compiling_tokeniser() -> Iterator[None]:
     """It takes as long as all other kernels together, so another process compiles it meanwhile."""
-    if is_compiled(whole_tokeniser) or not has_cache(whole_tokeniser) or os.cpu_count() == 1:
+    if not can_compile_in_parallel():
         yield
     else:
         command = [sys.executable, "-P", "-c", _TOKENISE]
