@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from stream_nb.config.settings import Settings
+from stream_nb.engine.classifier import Classifier
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.hashed_features import Hashed, fingerprint, to_field
 from stream_nb.engine.records.record import Record
@@ -38,12 +39,14 @@ def warm_up(settings: Settings) -> None:
     models = [settings.of_model(name) for name in settings.model_names]
     reads_text = any(registry.build(it.model.kind, it.model.params).takes_hashed for it in models)
     with _compiling_tokeniser() if reads_text else nullcontext():
-        for model in models:
-            _warm_up_model(model)
+        classifiers = [_warm_up_model(model) for model in models]
         partitions_of([b"key", b"key"], 1)
         merge = Merge()
         merge.add([Record("", 0, 0, 0, b"")])
         merge.take({}, (), 1, 1)
+    for classifier in classifiers:
+        if classifier.model.takes_hashed:
+            classifier.explain("a", 1)
 
 
 def can_compile_in_parallel() -> bool:
@@ -68,7 +71,7 @@ def _compiling_tokeniser() -> Iterator[None]:
     MailFeatures().transform_one(_HTML)  # This compiles it after all if the other process failed.
 
 
-def _warm_up_model(settings: Settings) -> None:
+def _warm_up_model(settings: Settings) -> Classifier:
     small = settings.feedback.model_copy(update={"ledger_entries": 8})
     settings = settings.model_copy(update={"feedback": small, "classes": []})
     learner, follower = build_engine(settings), build_engine(settings)
@@ -82,3 +85,4 @@ def _warm_up_model(settings: Settings) -> None:
     follower.apply(codec.decode(codec.encode(learner.step(records, 0, lambda _: ()).change or {})))
     follower.measures()
     follower.snapshot()
+    return learner.predictor.classifier
