@@ -101,13 +101,14 @@ class UncheckedKernel:
 
     Later calls skip numba's check of their types, which costs more than scoring a small example.
     Every array must therefore be C-contiguous and writable, and always of one dtype and rank.
+    It releases the GIL, so callers hold a lock on whatever it changes.
     """
 
     check_types: ClassVar[bool] = False
     """Set this before any kernel is called, and arguments of other types raise TypeError."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._kernel: Any = no_refcount(function)
+        self._kernel: Any = kernel(function, _nrt=False, nogil=True)
         self.call: Callable[..., Any] = self._first_call
 
     def _first_call(self, *arguments: Any) -> Any:

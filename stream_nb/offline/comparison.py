@@ -1,9 +1,10 @@
 """Prequential evaluation of several models in one pass over a stream."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
@@ -51,7 +52,8 @@ def run(
     topic = candidates[0].settings.topics.events[0]
     with Spool() as spool:
         runs = [ModelRun(one, labeling, partial(_reread, spool)) for one in candidates]
-        for offset, batch, follows_point in _batches(rest, outputs):
+
+        def take(offset: int, batch: list[SourceRecord] | Events, follows_point: bool) -> None:
             for one in runs if follows_point else ():
                 one.take_point(outputs.curve)
             if may_reread:
@@ -62,7 +64,19 @@ def run(
                 unfed = [one for one in runs if not one.engine.step_untracked(*columns)]
             if unfed:
                 _feed(unfed, batching.as_records(batch, topic, offset), outputs.predictions)
+
+        _while_reading_on(take, _batches(rest, outputs))
         return _finish(runs, outputs)
+
+
+def _while_reading_on(take: Callable[..., None], batches: Iterable[tuple[Any, ...]]) -> None:
+    """Take the batches in order, each in another thread while this one reads the next."""
+    with ThreadPoolExecutor(1, "evaluate") as thread:
+        taken = thread.submit(int)
+        for batch in batches:
+            taken.result()
+            taken = thread.submit(take, *batch)
+        taken.result()
 
 
 def _finish(runs: Sequence[ModelRun], outputs: OutputFiles) -> list[StreamResult]:
