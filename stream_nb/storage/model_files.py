@@ -11,6 +11,9 @@ from stream_nb.errors import StateError, UserError
 from stream_nb.storage import codec
 from stream_nb.storage.state import State
 
+_PRIVATE = 0o600
+"""A model tells which words it has seen, and the mail model holds recent mail as hashes."""
+
 
 def write(path: str | os.PathLike[str], stored: State) -> None:
     """Write a state to a file, a pipe or a device. A file is replaced once the new one is whole."""
@@ -37,6 +40,7 @@ def _is_stream(path: Path) -> bool:
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f"{target.name}.{os.getpid()}.{threading.get_native_id()}.part")
     try:
+        draft.touch(_PRIVATE)
         with draft.open("wb") as file:
             yield file
         draft.replace(target)

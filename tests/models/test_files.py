@@ -20,6 +20,11 @@ def saved(model, tmp_path):
     return (tmp_path / "regular").read_bytes()
 
 
+def test_a_file_is_readable_by_its_owner_alone(model, tmp_path):
+    model.save(file := tmp_path / "model.snb")
+    assert file.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_fifo_stays_one_and_its_reader_gets_the_model(model, saved, tmp_path):
     os.mkfifo(fifo := tmp_path / "fifo")
     with os.fdopen(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
