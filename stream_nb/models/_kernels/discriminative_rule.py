@@ -25,11 +25,12 @@ from stream_nb.models._kernels.credibility import Users, credibility, plausibili
 from stream_nb.models._kernels.discriminative_score import (
     LEAST_WEIGHT,
     SLOPE,
+    Pair,
     count,
     error,
     gain,
     is_binary,
-    score,
+    score_pair,
 )
 from stream_nb.models._stores import replay_buffer, weight_history
 from stream_nb.models._stores.counts import CountStore
@@ -86,11 +87,21 @@ def _correction(state: RuleState, totals: Totals, c: int) -> float:
 
 
 @no_refcount
+def _score(rows: Rows, i: int, state: RuleState, totals: Totals, c: int, left_out: Pair) -> None:
+    """Keep the row's scores in class c and the next at hand."""
+    other = min(c + 1, len(totals.classes) - 1)
+    gains = gain(totals, c, state.ham), gain(totals, other, state.ham)
+    found = score_pair(rows, i, state.counts, c, gains, left_out)
+    state.scores[other], state.scores[c] = found[1], found[0]
+
+
+@no_refcount
 def _score_row(rows: Rows, i: int, state: RuleState, totals: Totals, joint: Floats) -> None:
     """Keep the row's scores at hand, and write its log-probabilities, up to a constant."""
     flattening = temperature(state.users)
     for c in range(len(totals.classes)):
-        state.scores[c] = score(rows, i, state.counts, c, gain(totals, c, state.ham), 0.0)
+        if c % 2 == 0:
+            _score(rows, i, state, totals, c, (0.0, 0.0))
         log_odds = (SLOPE * state.scores[c] - _correction(state, totals, c)) / flattening
         joint[c] = log_odds if totals.classes[c, EXAMPLES] else math.nan
 
@@ -187,9 +198,7 @@ def _shortfall(state: RuleState, totals: Totals, c: int, number: int) -> float:
     if not replay_buffer.is_kept(state.buffer, c, number):
         return 0.0
     slot, example = state.buffer.slots[c, number], replay_buffer.recall(state.buffer, c, number)
-    for k in range(2):
-        left_out = slot.amount if k == c else 0.0
-        state.scores[k] = score(example, 0, state.counts, k, gain(totals, k, state.ham), left_out)
+    _score(example, 0, state, totals, 0, (slot.amount * (1 - c), slot.amount * c))
     return float(slot.most * error(totals, state.scores, c) - slot.amount / totals.scalars[UNIT])
 
 

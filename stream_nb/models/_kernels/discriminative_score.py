@@ -1,6 +1,7 @@
 """How `DiscriminativeNB` scores an example, and how it counts one."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from stream_nb.jit import inline, no_refcount, prefetch
 from stream_nb.models._core.totals import ALPHA, EXAMPLES, UNIT, WEIGHT, WORDS, Totals, add_clamped
 from stream_nb.models._inputs.batches import Rows
 from stream_nb.models._stores.counts import CountStore, count_words
+
+Pair: TypeAlias = tuple[float, float]
 
 SLOPE = 2.4
 """Turns a score into log-odds."""
@@ -78,27 +81,40 @@ def gain(totals: Totals, c: int, ham: int) -> float:
 
 
 @no_refcount
-def score(rows: Rows, i: int, store: CountStore, c: int, factor: float, left_out: float) -> float:
-    """The score of row i in a class with a gain, less a stored weight that the row itself has."""
+def score_pair(rows: Rows, i: int, store: CountStore, c: int, gains: Pair, left_out: Pair) -> Pair:
+    """The scores of row i in classes c and c + 1, less the stored weights that it has there itself.
+
+    Their counts lie side by side, so two classes take little longer than one.
+    """
     starts, ids, values = rows
     cells, _, stride, mask = store
     length = _length(rows, i)
-    column, own, total, last = cells[c:], left_out * _per_feature(length), 0.0, len(ids) - 1
+    scale, column, last = length**-SCORE_POWER, cells[c:], len(ids) - 1
+    per_feature = _per_feature(length) if left_out[0] + left_out[1] else 0.0
+    own, first, second = (left_out[0] * per_feature, left_out[1] * per_feature), 0.0, 0.0
     for start in range(starts[i], starts[i + 1], _BLOCK):
         end = min(start + _BLOCK, starts[i + 1])
-        product = 1.0  # One logarithm serves a whole block, unless the product overflows.
+        a = b = 1.0  # One logarithm serves a whole block, unless the product overflows.
         for k in range(start, end):
-            if c % 8 == 0:
-                prefetch(column, (ids[np.uint64(min(k + _LOOK_AHEAD, last))] & mask) * stride)
-            cell = column[np.uint64((ids[np.uint64(k)] & mask) * stride)]
-            product *= 1 + factor * max(cell - own, 0.0)
-        if product < math.inf and not len(values):
-            total += math.log(product)
+            prefetch(column, (ids[np.uint64(min(k + _LOOK_AHEAD, last))] & mask) * stride)
+            factors = _factors(column, (ids[np.uint64(k)] & mask) * stride, gains, own, 1.0)
+            a, b = a * factors[0], b * factors[1]
+        if a + b < math.inf and not len(values):
+            first, second = first + math.log(a), second + math.log(b)
             continue
         for k in range(start, end):
-            cell, value = column[(ids[k] & mask) * stride], values[k] if len(values) else 1.0
-            total += value * math.log(1 + factor * max(cell - own * value, 0.0))
-    return float(total * length**-SCORE_POWER)
+            value = values[k] if len(values) else 1.0
+            a, b = _factors(column, (ids[k] & mask) * stride, gains, own, value)
+            first, second = first + value * math.log(a), second + value * math.log(b)
+    return first * scale, second * scale
+
+
+@inline
+def _factors(cells: Floats, at: int, gains: Pair, own: Pair, value: float) -> Pair:
+    return (
+        1 + gains[0] * max(cells[np.uint64(at)] - own[0] * value, 0.0),
+        1 + gains[1] * max(cells[np.uint64(at + 1)] - own[1] * value, 0.0),
+    )
 
 
 @no_refcount

@@ -254,7 +254,8 @@ class CountTable:
         narrow = self.stride < (
             2 if self.hashed and self.overlap else classes * self._cells_per_class
         )
-        if narrow or self.feature_totals.shape != (rows,) or self.cells.shape != (cells,):
+        shapes = self.feature_totals.shape, self.cells.shape
+        if narrow or self.stride % 2 or shapes != ((rows,), (cells,)):
             raise ValueError("the counts do not fit their features and classes")
 
 

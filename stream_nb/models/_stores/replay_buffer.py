@@ -133,7 +133,8 @@ def recall(buffer: ReplayBuffer, c: int, number: int) -> Rows:
     slot = buffer.slots[c, number]
     buffer.bounds[0] = slot.start % _FEATURES
     buffer.bounds[1] = buffer.bounds[0] + slot.length
-    return buffer.bounds, buffer.ids[c], buffer.values[c, : _FEATURES if slot.valued else 0]
+    end = buffer.bounds[1]  # Kernels prefetch for the ids that follow, if there are any.
+    return buffer.bounds, buffer.ids[c, :end], buffer.values[c, : end if slot.valued else 0]
 
 
 @no_refcount
