@@ -72,7 +72,7 @@ def run(
 def _while_reading_on(take: Callable[..., None], batches: Iterable[tuple[Any, ...]]) -> None:
     """Take the batches in order, each in another thread while this one reads the next."""
     with ThreadPoolExecutor(1, "evaluate") as thread:
-        taken = thread.submit(int)
+        taken = thread.submit(lambda: None)
         for batch in batches:
             taken.result()
             taken = thread.submit(take, *batch)
