@@ -4,24 +4,9 @@ import subprocess
 import sys
 
 ALL = (
-    "service",
-    "mapping",
-    "latency",
-    "start",
-    "snapshots",
-    "backlog",
-    "spamd",
-    "serve",
-    "single_machine",
-    "mail_speed",
-    "mail_quality",
-    "mail_feedback",
-    "mail_users",
-    "models",
-    "challengers",
-    "drift",
-    "evaluate",
-    "soak",
+    *("mail_quality", "mail_feedback", "mail_users", "backlog", "challengers", "drift"),
+    *("service", "cores", "latency", "snapshots", "start", "spamd", "serve", "single_machine"),
+    *("mail_speed", "evaluate", "models", "mapping", "soak"),
 )
 
 if unknown := set(sys.argv[1:]) - set(ALL):

@@ -25,11 +25,14 @@ def cpu(work: Callable[[], object], count: int = 1) -> float:
 
 
 def compare(
-    title: str, contenders: Mapping[str, Callable[[], float]], unit: str = "us"
+    title: str,
+    contenders: Mapping[str, Callable[[], float]],
+    unit: str = "us",
+    rounds: int = ROUNDS,
 ) -> dict[str, float]:
     """Let the contenders take turns at measuring their cost, and print it beside the first's."""
     costs: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, measure in contenders.items():
             costs[name].append(measure())
     first = statistics.median(next(iter(costs.values())))

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.chart import draw
-from benchmarks.harness import compare
+from benchmarks.harness import ROUNDS, compare
 from benchmarks.rig import broker, cpu_seconds, events, rig
 from tests.support.deployment import until
 
@@ -21,6 +21,8 @@ QUIX = Path(sys.prefix, "quix/bin/python")
 WARM_UP = 200
 SLOW_EVENTS = 6046
 """Peers with river get no more than this, to save time; their cost does not depend on it."""
+HEADLINES = ("mail", "SMS")
+"""The other workloads are run once."""
 WORKLOADS = {
     "mail": ("mail", None, True),
     "unlabeled mail, after 200 labeled": ("mail", None, False),
@@ -80,7 +82,9 @@ def side_by_side(address: str, title: str) -> dict[str, float]:
         peers["quix"] = "the recipe on Quix Streams"
     contenders = {f"run, {client}": partial(ours, address, client, values) for client in CLIENTS}
     contenders |= {shown: partial(peer, address, kind, values) for kind, shown in peers.items()}
-    return compare(f"Through Kafka: {title}", contenders)
+    return compare(
+        f"Through Kafka: {title}", contenders, rounds=ROUNDS if title in HEADLINES else 1
+    )
 
 
 def scaled_out(address: str, name: str, count: int | None, labeled: bool) -> None:
@@ -94,7 +98,11 @@ def scaled_out(address: str, name: str, count: int | None, labeled: bool) -> Non
     for client in CLIENTS:
         contenders[f"scorer, {client}"] = partial(scorer, client)
         contenders[f"its learner, {client}"] = learner_costs.pop
-    compare(f"Scaled out: {'labeled' if labeled else 'unlabeled'} {name}", contenders)
+    compare(
+        f"Scaled out: {'labeled' if labeled else 'unlabeled'} {name}",
+        contenders,
+        rounds=ROUNDS if labeled else 1,
+    )
 
 
 def main(wanted: list[str]) -> None:
@@ -103,11 +111,12 @@ def main(wanted: list[str]) -> None:
     with broker() as address:
         costs = {it: side_by_side(address, it) for it in WORKLOADS if not wanted or it in wanted}
         if path := os.environ.get("BENCH_CHART"):
-            draw({title: costs[title] for title in ("mail", "SMS")}, path)
+            draw({title: costs[title] for title in HEADLINES}, path)
         if not wanted or "scorers" in wanted:
             scaled_out(address, "SMS", 200_000, False)
             scaled_out(address, "mail", None, False)
             scaled_out(address, "SMS", 100_000, True)
+            scaled_out(address, "mail", None, True)
 
 
 if __name__ == "__main__":

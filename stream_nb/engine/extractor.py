@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, groupby, pairwise
 from operator import is_
 from typing import Any
@@ -16,7 +17,7 @@ from stream_nb.features.hashed import HashedFeatures
 from stream_nb.features.mail import MailFeatures
 from stream_nb.features.text import TextFeatures
 
-_SLICE_BYTES = 256 << 10
+_SLICE_BYTES, _SLICES_AHEAD = 256 << 10, 3
 _THREADS = ThreadPoolExecutor(2, "features")
 
 
@@ -70,8 +71,15 @@ def _in_slices(features: HashedFeatures, documents: Sequence[Any]) -> Iterator[H
     count = min(sum(map(len, documents)) // _SLICE_BYTES, len(documents)) or 1
     ends = (len(documents) * number // count for number in range(count + 1))
     slices = (documents[start:stop] for start, stop in pairwise(ends))
-    each = _THREADS.map if count > 1 and _has_second_core() else map
-    return each(features.transform_batch, slices)
+    if count == 1 or not _has_second_core():
+        yield from map(features.transform_batch, slices)
+        return
+    ahead: deque[Future[HashedRows]] = deque()
+    for some in slices:
+        ahead.append(_THREADS.submit(features.transform_batch, some))
+        if len(ahead) > _SLICES_AHEAD:
+            yield ahead.popleft().result()
+    yield from (it.result() for it in ahead)
 
 
 def _has_second_core() -> bool:
