@@ -76,10 +76,17 @@ def _in_slices(features: HashedFeatures, documents: Sequence[Any]) -> Iterator[H
         return
     ahead: deque[Future[HashedRows]] = deque()
     for some in slices:
-        ahead.append(_THREADS.submit(features.transform_batch, some))
+        ahead.append(_THREADS.submit(_compact_rows, features, some))
         if len(ahead) > _SLICES_AHEAD:
             yield ahead.popleft().result()
-    yield from (it.result() for it in ahead)
+    while ahead:
+        yield ahead.popleft().result()
+
+
+def _compact_rows(features: HashedFeatures, documents: Sequence[Any]) -> HashedRows:
+    """The tokeniser's own array has room for the worst case, which is too much to keep waiting."""
+    rows = features.transform_batch(documents)
+    return HashedRows(rows.starts, rows.ids.copy())
 
 
 def _has_second_core() -> bool:

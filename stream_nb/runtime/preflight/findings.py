@@ -12,19 +12,19 @@ from stream_nb.transport.failures import TransportError
 _MOST_WARNINGS = 10_000
 
 
-class Level(StrEnum):
+class Severity(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "FAILED"
     SAMPLE = ""
 
 
-OK, WARNING, FAILED, SAMPLE = Level
-Notes: TypeAlias = Iterable[tuple[Level, str]]
+OK, WARNING, FAILED, SAMPLE = Severity
+Notes: TypeAlias = Iterable[tuple[Severity, str]]
 
 
 class Finding(NamedTuple):
-    level: Level
+    level: Severity
     subject: str
     text: str
 
@@ -34,7 +34,7 @@ def findings(subject: str, notes: Notes) -> Iterator[Finding]:
     logger, warnings = logging.getLogger("stream_nb"), BufferingHandler(_MOST_WARNINGS)
     warnings.setLevel(logging.WARNING)
     logger.addHandler(warnings)
-    found: list[tuple[Level, str]] = []
+    found: list[tuple[Severity, str]] = []
     try:
         found.extend(notes)
     except UserError as error:
