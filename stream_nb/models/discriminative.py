@@ -14,8 +14,13 @@ from stream_nb.models._core.totals import CLOCK, EXAMPLES, GROWTH, UNIT
 from stream_nb.models._core.word_counter import WordCounter
 from stream_nb.models._inputs.batches import Rows, one_action
 from stream_nb.models._kernels.credibility import USER, temperature
-from stream_nb.models._kernels.discriminative_rule import LOG_PER_ROW, RuleState, run_rule
-from stream_nb.models._kernels.discriminative_score import SCORE_POWER, SLOPE, gain
+from stream_nb.models._kernels.discriminative_rule import (
+    LOG_PER_ROW,
+    RuleState,
+    ham_headroom,
+    run_rule,
+)
+from stream_nb.models._kernels.discriminative_score import HAM_HEADROOM, SCORE_POWER, SLOPE, gain
 from stream_nb.models._stores import weight_history
 from stream_nb.models._stores.counts import MAX_FEATURES
 from stream_nb.models._stores.replay_buffer import ReplayBuffer
@@ -75,6 +80,7 @@ class DiscriminativeNB(WordCounter):
         super().__init__(alpha, prior_alpha, half_life, max_features)
         self._buffer, self._history, self._log = ReplayBuffer.empty(), _NO_HISTORY, _NO_LOG
         self._scores, self._one_origin = np.zeros(0), np.zeros(1, ORIGIN)
+        self._first_headroom = HAM_HEADROOM
         self.forget_origins()
 
     @property
@@ -135,7 +141,8 @@ class DiscriminativeNB(WordCounter):
         self, rows: Rows, row_actions: RowActions, joint: Floats, origins: Origins
     ) -> None:
         memories = self._buffer, self._users, self._additions, self._history, self._log
-        state = RuleState(self._counts.store(), *memories, self._scores, self._ham)
+        balance = self._ham, self._first_headroom
+        state = RuleState(self._counts.store(), *memories, self._scores, *balance)
         run_rule.call(rows, state, row_actions, origins, self._totals, joint)
 
     def _run_kernel(self, rows: Rows, row_actions: RowActions, joint: Floats) -> None:
@@ -176,7 +183,8 @@ class DiscriminativeNB(WordCounter):
         counts, known = self._counts, np.flatnonzero(self._totals.classes[:, EXAMPLES])
         values = np.array([checks.count(*feature) for feature in x.items()])
         rows = counts.find(list(x)).astype(np.int64) & counts.mask
-        gains = [gain(self._totals, c, self._ham) for c in known.tolist()]
+        room = ham_headroom(self._buffer, self._ham, self._first_headroom)
+        gains = [gain(self._totals, c, self._ham, room) for c in known.tolist()]
         evidence = np.log1p(counts.cells[rows[:, None] * counts.stride + known] * gains)
         scale = SLOPE / temperature(self._users) * (values.sum() + 1) ** -SCORE_POWER
         return self._feature_names(x), evidence * values[:, None] * scale
@@ -198,6 +206,7 @@ class DiscriminativeNB(WordCounter):
     def _learned_state(self) -> State:
         return super()._learned_state() | {
             "buffer": self._buffer.to_state(),
+            "first_headroom": self._first_headroom,
             "users": self._users[: np.flatnonzero(self._users["time"]).max(initial=0) + 1],
             "additions": weight_history.to_state(self._additions),
             "history": weight_history.to_state(self._history),
@@ -206,6 +215,7 @@ class DiscriminativeNB(WordCounter):
     def _restore(self, state: State) -> None:
         super()._restore(state)
         self._buffer = ReplayBuffer.from_state(state["buffer"])
+        self._first_headroom = float(state["first_headroom"])
         self._users = np.zeros(max(len(state["users"]), 1), USER)
         self._users[: len(state["users"])] = state["users"]
         self._additions = weight_history.from_state(state["additions"], ADDED_WEIGHT, ADDITIONS)

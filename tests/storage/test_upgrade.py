@@ -3,10 +3,13 @@
 import doctest
 import subprocess
 
+import numpy as np
 import orjson
 import pytest
+from sklearn.metrics import roc_auc_score
 
-from stream_nb import DiscriminativeNB, TextFeatures
+from stream_nb import DiscriminativeNB, MailFeatures, TextFeatures
+from stream_nb.sources.reader import read
 from tests.models.test_discriminative import texts
 from tests.support import release
 from tests.support.deployment import until
@@ -90,6 +93,29 @@ def test_a_released_mail_model_is_as_good_as_it_was(tmp_path, classes):
     was_right = int(subprocess.run(command, input=given, capture_output=True, check=True).stdout)
     pipeline = TextFeatures() | DiscriminativeNB.load(tmp_path / "model")
     assert sum(pipeline.predict_one(x) == y for x, y in pairs[300:]) >= was_right - 5 > 400
+
+
+TRAIN_ON_MAIL = """
+import json, sys
+from stream_nb import DiscriminativeNB, MailFeatures
+pairs, model, features = json.load(sys.stdin), DiscriminativeNB(), MailFeatures()
+model.learn_many(features.transform_batch([x for x, _ in pairs[::2]]), [y for _, y in pairs[::2]])
+model.save(sys.argv[1])
+asked = (model.predict_proba_one(features.transform_one(x))["spam"] for x, _ in pairs[1::2])
+print(json.dumps([*asked]))
+"""
+
+
+def test_a_released_model_ranks_and_catches_real_spam_as_it_did(tmp_path, data):
+    pairs = [(it["mail"].decode("latin-1"), it["label"]) for it in read([data / "enron2/index"])]
+    command = [*release.command()[:-2], "-c", TRAIN_ON_MAIL, tmp_path / "model"]
+    done = subprocess.run(command, input=orjson.dumps(pairs), capture_output=True, check=True)
+    pipeline = MailFeatures() | DiscriminativeNB.load(tmp_path / "model")
+    old = np.array(orjson.loads(done.stdout))
+    new = np.array([pipeline.predict_proba_one(x)["spam"] for x, _ in pairs[1::2]])
+    is_spam = np.array([y == "spam" for _, y in pairs[1::2]])
+    assert 1 - roc_auc_score(is_spam, new) < 1.1 * (1 - roc_auc_score(is_spam, old))
+    assert np.mean(new[is_spam] > 0.9) > np.mean(old[is_spam] > 0.9) - 0.03
 
 
 def test_the_examples_of_the_released_docs_still_run(tmp_path, monkeypatch):

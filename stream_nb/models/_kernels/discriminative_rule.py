@@ -23,6 +23,7 @@ from stream_nb.models._core.totals import (
 from stream_nb.models._inputs.batches import Rows
 from stream_nb.models._kernels.credibility import Users, credibility, plausibility, temperature
 from stream_nb.models._kernels.discriminative_score import (
+    HAM_HEADROOM,
     LEAST_WEIGHT,
     SLOPE,
     Pair,
@@ -61,6 +62,8 @@ class RuleState(NamedTuple):
     scores: Floats
     ham: int
     """The class of ham, or of 0 or False, if it and its opposite come first. Else NO_CLASS."""
+    first_headroom: float
+    """Ham's headroom before any is remembered. It is low for counts that another rule has made."""
 
 
 @inline
@@ -87,10 +90,17 @@ def _correction(state: RuleState, totals: Totals, c: int) -> float:
 
 
 @no_refcount
+def ham_headroom(buffer: ReplayBuffer, ham: int, first: float) -> float:
+    remembered = replay_buffer.size(buffer, max(ham, 0)) / replay_buffer.SLOTS
+    return first + (HAM_HEADROOM - first) * remembered
+
+
+@no_refcount
 def _score(rows: Rows, i: int, state: RuleState, totals: Totals, c: int, left_out: Pair) -> None:
     """Keep the row's scores in class c and the next at hand."""
     other = min(c + 1, len(totals.classes) - 1)
-    gains = gain(totals, c, state.ham), gain(totals, other, state.ham)
+    room = ham_headroom(state.buffer, state.ham, state.first_headroom)
+    gains = gain(totals, c, state.ham, room), gain(totals, other, state.ham, room)
     found = score_pair(rows, i, state.counts, c, gains, left_out)
     state.scores[other], state.scores[c] = found[1], found[0]
 

@@ -19,7 +19,7 @@ SCORE_POWER = 0.6
 _COUNT_SCALE = 64.0
 LEAST_WEIGHT = 0.02
 """Any less is not worth counting."""
-_HEADROOM, _HAM_HEADROOM, _LEAST_OF_MEAN = 1.08, 1.6, 0.1
+_HEADROOM, HAM_HEADROOM, _LEAST_OF_MEAN = 1.08, 1.6, 0.1
 _BLOCK, _LOOK_AHEAD = 32, 48
 
 
@@ -61,7 +61,7 @@ def _size(totals: Totals, c: int, ham: int) -> float:
 
 
 @no_refcount
-def gain(totals: Totals, c: int, ham: int) -> float:
+def gain(totals: Totals, c: int, ham: int, ham_headroom: float) -> float:
     """What turns a class's stored counts into multiples of alpha, and keeps the classes in balance.
 
     A class is scaled down to little more than its smallest rival. Otherwise a run of one label
@@ -75,7 +75,7 @@ def gain(totals: Totals, c: int, ham: int) -> float:
             smallest, total, rivals = min(smallest, size), total + size, rivals + 1
     # A stray class among many must not scale all the others down to nothing.
     rival = max(smallest, _LEAST_OF_MEAN * total / max(rivals, 1))
-    room = rival * (_HAM_HEADROOM if c == ham else _HEADROOM)
+    room = rival * (ham_headroom if c == ham else _HEADROOM)
     balance = min(room / _size(totals, c, ham), 1.0)
     return float(balance / (totals.scalars[UNIT] * totals.scalars[ALPHA]))
 

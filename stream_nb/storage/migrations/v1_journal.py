@@ -34,6 +34,7 @@ def _message(row: list[Any]) -> list[Any]:
 
 def _snapshot(old: State) -> State:
     ledger = old["books"]["ledger"]
+    scale = v1_models.MAIL_WEIGHT if old["model"]["kind"] == "discriminative" else 1
     events, labels, outcomes, weights = {}, {}, {}, {}
     serial, logged = ledger["first"], 0
     for number, run in ledger["runs"].items():
@@ -56,7 +57,8 @@ def _snapshot(old: State) -> State:
         }
         weights[number] = {
             "learned": columns["label"],
-            **{it: columns[it] for it in ("weight", "clock")},
+            "weight": columns["weight"] * scale,
+            "clock": columns["clock"],
         }
         serial, logged = serial + len(is_labeled), logged + int(is_labeled.sum())
     model = {
@@ -114,11 +116,16 @@ def _change(old: State) -> State:
 
 def _micro_batch(old: State) -> State:
     labels = {name: old[name] for name in ("serials", "labels", "timestamps", "moments")}
-    model = {name: old[name] for name in ("weights", "clocks")}
     nobody = np.zeros(len(old["serials"]), np.int8)
     votes = {"users": nobody, "votes": old["labels"], "undone": nobody}
     # Only the mail model had a tuning, and that was its calibration, which it no longer has.
-    updates = {number: {**note, "tuning": np.zeros(0)} for number, note in old["notes"].items()}
+    is_mail = any(len(note["tuning"]) for note in old["notes"].values())
+    scale = v1_models.MAIL_WEIGHT if is_mail else 1
+    updates = {
+        number: {**note, "weights": note["weights"] * scale, "tuning": np.zeros(0)}
+        for number, note in old["notes"].items()
+    }
+    model = {"weights": old["weights"] * scale, "clocks": old["clocks"]}
     return {
         "classes": old["classes"],
         "first_serial": old["first_serial"],
