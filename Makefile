@@ -44,7 +44,7 @@ bench: install .venv/.bench .venv/quix
 	$(BIN)/python -m benchmarks $(ONLY)
 
 kafka: ## One Apache Kafka node in the foreground
-	KAFKA_PORT=$(KAFKA_PORT) KAFKA_DIR=$(KAFKA_DIR) exec $(PYTHON) -m tests.support.broker
+	KAFKA_PORT=$(KAFKA_PORT) KAFKA_DIR=$(KAFKA_DIR) exec $(PYTHON) -m tests.support.servers.broker
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

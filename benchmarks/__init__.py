@@ -1,1 +1,1 @@
-"""Benchmarks: each module times one interface beside its peers. `make bench` runs them all."""
+"""Benchmarks: each module here times one interface beside its peers. `make bench` runs them all."""

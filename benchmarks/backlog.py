@@ -12,9 +12,9 @@ from itertools import chain
 import orjson
 from confluent_kafka import Producer
 
-from benchmarks.harness import table
-from benchmarks.rig import PARTITIONS, broker, rig
 from benchmarks.service import CLIENTS
+from benchmarks.support.harness import table
+from benchmarks.support.rig import PARTITIONS, broker, rig
 from tests.support.deployment import until
 
 LARGE_MAILS, LATE_LABELS, MAIL_BYTES = 4000, 2000, 500_000

@@ -10,8 +10,8 @@ import numpy as np
 from river import datasets
 from scipy.signal import lfilter
 
-from benchmarks.harness import ROUNDS, cpu, data, figure, table
-from benchmarks.mail_peers import corpus
+from benchmarks.support.harness import ROUNDS, cpu, data, figure, table
+from benchmarks.support.mail_peers import corpus
 from stream_nb.engine.predictor import predict_only
 from stream_nb.engine.records.message import parse
 from stream_nb.evaluation.confidence_sequence import mean_interval

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import compare, data
 from benchmarks.latency import seconds
-from benchmarks.rig import broker, events, rig
 from benchmarks.single_machine import endless_mail
+from benchmarks.support.harness import compare, data
+from benchmarks.support.rig import broker, events, rig
 from tests.support.deployment import COMMAND
 
 MAILS = 60_000

@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 from river.datasets import synth
 
-from benchmarks import drift_chart, drift_peers
-from benchmarks.harness import ROUNDS, compare, cpu, data, figure, table
+from benchmarks.support import drift_chart, drift_peers
+from benchmarks.support.harness import ROUNDS, compare, cpu, data, figure, table
 from stream_nb import AdaptiveNB
 from stream_nb.cli.app import app
 

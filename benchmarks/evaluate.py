@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from river import evaluate, feature_extraction, metrics, naive_bayes, stream
 
-from benchmarks.harness import compare, cpu, data, figure, table
+from benchmarks.support.harness import compare, cpu, data, figure, table
 from stream_nb.cli.app import app
 from stream_nb.evaluation.prequential import Prequential
 from stream_nb.evaluation.served import Served

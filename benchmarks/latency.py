@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 import orjson
 
-from benchmarks.harness import compare, data, figure, table
-from benchmarks.rig import SOURCES, broker, cpu_seconds, events, rig
+from benchmarks.support.harness import compare, data, figure, table
+from benchmarks.support.rig import SOURCES, broker, cpu_seconds, events, rig
 from tests.support.deployment import COMMAND, until
 
 PER_SECOND, SECONDS = 1000, 20

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.harness import figure, table
-from benchmarks.mail_peers import CORPORA, Filter, corpus, installed_peers
 from benchmarks.mail_quality import Outcome, measure
+from benchmarks.support.harness import figure, table
+from benchmarks.support.mail_peers import CORPORA, Filter, corpus, installed_peers
 from stream_nb import MailFeatures
 from stream_nb.config.loader import load_settings
 from stream_nb.engine.factory import build_engine

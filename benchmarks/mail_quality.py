@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import figure, table
-from benchmarks.mail_peers import (
+from benchmarks.support.harness import figure, table
+from benchmarks.support.mail_peers import (
     CORPORA,
     Filter,
     StreamNB,
@@ -26,7 +26,7 @@ from benchmarks.mail_peers import (
     installed_peers,
     text_sets,
 )
-from benchmarks.recipes import mail_text
+from benchmarks.support.recipes import mail_text
 from stream_nb import ComplementNB, DiscriminativeNB, MultinomialNB, TextFeatures
 
 

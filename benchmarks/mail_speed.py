@@ -10,8 +10,15 @@ import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from benchmarks.harness import compare, cpu, data, figure, table
-from benchmarks.mail_peers import Bogofilter, Filter, corpus, installed_peers, mail_text, text_sets
+from benchmarks.support.harness import compare, cpu, data, figure, table
+from benchmarks.support.mail_peers import (
+    Bogofilter,
+    Filter,
+    corpus,
+    installed_peers,
+    mail_text,
+    text_sets,
+)
 from stream_nb import DiscriminativeNB, MailFeatures, TextFeatures
 from stream_nb.features.hashed import HashedFeatures
 from stream_nb.features.message.identity import identity

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from benchmarks.harness import table
 from benchmarks.mail_feedback import Service
-from benchmarks.mail_peers import CORPORA, corpus
+from benchmarks.support.harness import table
+from benchmarks.support.mail_peers import CORPORA, corpus
 from stream_nb.engine.feedback.reporters import undoing
 from stream_nb.engine.records import handoff
 from stream_nb.engine.records.mail_sender import sender_of

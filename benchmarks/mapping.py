@@ -13,10 +13,10 @@ from typing import Any
 
 import orjson
 
-from benchmarks.harness import compare, data
-from benchmarks.rig import PARTITIONS, SOURCES, Rig, broker, cpu_seconds, events, rig
+from benchmarks.support.harness import compare, data
+from benchmarks.support.rig import PARTITIONS, SOURCES, Rig, broker, cpu_seconds, events, rig
 from stream_nb.sources.reader import Event, read
-from tests.support.registry import record_of, registry, serializer
+from tests.support.servers.registry import record_of, registry, serializer
 
 CLIENTS = ("librdkafka", "kafka-python")
 FORMS = {"events": "our own records", "json": "mapped JSON", "avro": "mapped Avro"}

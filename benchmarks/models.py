@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import OrdinalEncoder
 
 import stream_nb
-from benchmarks.harness import compare, cpu, data, figure, table
+from benchmarks.support.harness import compare, cpu, data, figure, table
 from stream_nb.models.protocol import LEARN, RowActions
 
 BATCH = 1000

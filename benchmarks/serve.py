@@ -16,15 +16,15 @@ from functools import partial
 import numpy as np
 import psutil
 
-from benchmarks import rspamd
-from benchmarks.harness import data, figure, table
 from benchmarks.spamd import latencies, trained
+from benchmarks.support import rspamd
+from benchmarks.support.harness import data, figure, table
 from stream_nb.engine.records.message import encode
 from stream_nb.milter.packets import packet
 from stream_nb.sources.reader import read
+from tests.support.clients.milter import MailServer, commands
+from tests.support.clients.spamd import request
 from tests.support.deployment import Service, until
-from tests.support.milter import MailServer, commands
-from tests.support.spamd import request
 
 CLIENTS = 8
 _SESSION = packet(b"C", b"mx.other.test\x004\0\x19192.0.2.1\0") + packet(b"H", b"mx.other.test\0")

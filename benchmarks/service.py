@@ -11,9 +11,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks.chart import draw
-from benchmarks.harness import ROUNDS, compare
-from benchmarks.rig import broker, cpu_seconds, events, rig
+from benchmarks.support.chart import draw
+from benchmarks.support.harness import ROUNDS, compare
+from benchmarks.support.rig import broker, cpu_seconds, events, rig
 from tests.support.deployment import until
 
 CLIENTS = ("librdkafka", "kafka-python")
@@ -53,7 +53,7 @@ def ours(address: str, client: str, values: list[bytes]) -> float:
 def peer(address: str, kind: str, values: list[bytes]) -> float:
     python = str(QUIX) if kind == "quix" else sys.executable
     with rig(address) as bench:
-        command = [python, str(Path(__file__).with_name("recipes.py"))]
+        command = [python, str(Path(__file__).parent / "support/recipes.py")]
         service = bench.deployment.start(kind, address, bench.deployment.name, command=command)
         return _cost(bench, [service.process], values if kind == "floor" else values[:SLOW_EVENTS])[
             0

@@ -15,15 +15,15 @@ from itertools import islice
 import numpy as np
 import psutil
 
-from benchmarks.harness import ROUNDS, data, figure, table
-from benchmarks.rig import broker, cpu_seconds
 from benchmarks.spamd import latencies
+from benchmarks.support.harness import ROUNDS, data, figure, table
+from benchmarks.support.rig import broker, cpu_seconds
 from stream_nb.engine.records.message import encode
 from stream_nb.sources.reader import read
-from tests.support.broker import free_port
+from tests.support.clients.spamd import ask, request
 from tests.support.deployment import Deployment, Service, until
 from tests.support.local_deployment import LocalDeployment
-from tests.support.spamd import ask, request
+from tests.support.servers.broker import free_port
 
 STORES = ("SQLite", "librdkafka", "kafka-python")
 MAILS = 100_000

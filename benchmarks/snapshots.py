@@ -9,15 +9,15 @@ import sys
 
 import numpy as np
 
-from benchmarks.harness import figure, table
 from benchmarks.latency import PER_SECOND, paced
-from benchmarks.rig import broker, events, rig
+from benchmarks.support.harness import figure, table
+from benchmarks.support.rig import broker, events, rig
 
 FILLING, PORTION, SECONDS = 1_050_000, 50_000, 60
 COMMAND = [
     sys.executable,
     "-c",
-    "from stream_nb.runtime import replica; replica._ENTRY_COST *= 40\n"
+    "from stream_nb.runtime.replication import replica; replica._ENTRY_COST *= 40\n"
     "from stream_nb.cli.app import main; main()",
 ]
 

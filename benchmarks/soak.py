@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import figure, table
-from benchmarks.rig import broker, cpu_seconds, events, rig
+from benchmarks.support.harness import figure, table
+from benchmarks.support.rig import broker, cpu_seconds, events, rig
 
 PORTION = 50_000
 ROWS = 10

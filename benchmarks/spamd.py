@@ -18,14 +18,14 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.harness import compare, data, figure, table
-from benchmarks.mail_peers import Bogofilter
+from benchmarks.support.harness import compare, data, figure, table
+from benchmarks.support.mail_peers import Bogofilter
 from stream_nb.engine.records.message import encode
 from stream_nb.sources.reader import read
-from tests.support.broker import Broker, free_port
+from tests.support.clients.spamd import request
 from tests.support.deployment import Deployment, Service, until
 from tests.support.local_deployment import LocalDeployment
-from tests.support.spamd import request
+from tests.support.servers.broker import Broker, free_port
 
 PACE = 500
 """Messages a second, from all clients together: 43 million a day."""

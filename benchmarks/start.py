@@ -15,13 +15,13 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.harness import ROUNDS, figure, table
 from benchmarks.latency import MAIL, first_prediction, seconds
-from benchmarks.rig import broker
-from tests.support.broker import free_port
+from benchmarks.support.harness import ROUNDS, figure, table
+from benchmarks.support.rig import broker
+from tests.support.clients.spamd import ask, request
 from tests.support.deployment import until
 from tests.support.local_deployment import LocalDeployment
-from tests.support.spamd import ask, request
+from tests.support.servers.broker import free_port
 
 HTML = b"Subject: Prize\nContent-Type: text/html\n\n<p>You <b>won</b></p>\n"
 

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from stream_nb.jit import UncheckedKernel
-from tests.support.broker import Broker, NoKafkaError, jars
 from tests.support.deployment import Deployment
 from tests.support.local_deployment import LocalDeployment
+from tests.support.servers.broker import Broker, NoKafkaError, jars
 
 # An array of the wrong type or layout then raises, where a kernel would silently misread it.
 UncheckedKernel.check_types = True

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from stream_nb.cli.common_options import Config
+from stream_nb.cli.shared.common_options import Config
 from stream_nb.config.loader import load_settings
-from stream_nb.runtime.sender import Sender
+from stream_nb.runtime.commands.sender import Sender
 from stream_nb.sources.mail.synthetic import generate
 from stream_nb.sources.streams import Event
 from stream_nb.transport.cluster import Cluster

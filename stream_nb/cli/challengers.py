@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stream_nb.cli.common_options import AsJson, Config, moment_of
+from stream_nb.cli.shared.common_options import AsJson, Config, moment_of
 
 if TYPE_CHECKING:
     from stream_nb.engine.challengers.paired_losses import ChallengerResult, PairedLoss
@@ -25,7 +25,7 @@ def compare(
 
     from stream_nb.config.loader import load_settings
     from stream_nb.engine.challengers import paired_losses
-    from stream_nb.runtime.transfer import read_live
+    from stream_nb.runtime.commands.live_model import read_live
 
     start = 0 if since is None else moment_of(since)
     engine, _ = read_live(load_settings(config))
@@ -46,9 +46,9 @@ def promote(
 ) -> None:
     """Let a challenger serve. The old model stays as a challenger, so this also goes back."""
     from stream_nb.config.loader import load_settings
-    from stream_nb.runtime import model_changes
+    from stream_nb.runtime.commands import learner_requests
 
-    before = model_changes.promote(load_settings(config), name, wait)
+    before = learner_requests.promote(load_settings(config), name, wait)
     if before == name:
         typer.echo(f"{name} serves already")
     else:

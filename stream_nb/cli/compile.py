@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from stream_nb.cli.common_options import Config
+from stream_nb.cli.shared.common_options import Config
 
 
 def compile_(

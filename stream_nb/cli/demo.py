@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from stream_nb.cli.common_options import AsJson, Config
-from stream_nb.cli.source_options import reads_sources
+from stream_nb.cli.shared.common_options import AsJson, Config
+from stream_nb.cli.shared.source_options import reads_sources
 from stream_nb.sources.options import Options
 
 _SOURCE_HELP = "Anything that `send` reads. Default: synthetic mail."

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from stream_nb.cli.common_options import AsJson, Config
-from stream_nb.cli.source_options import Sources, reads_sources
+from stream_nb.cli.shared.common_options import AsJson, Config
+from stream_nb.cli.shared.source_options import Sources, reads_sources
 from stream_nb.errors import UserError
 from stream_nb.sources.options import Options
 
@@ -83,7 +83,7 @@ def evaluate(
         _check_holdout(holdout, any((*of_streams, predictions, curve, report)))
     lateness = min(delay, _LONGEST_DELAY) if delay_time is None else _duration(delay_time)
 
-    from stream_nb.cli.progress import with_progress
+    from stream_nb.cli.shared.progress import with_progress
     from stream_nb.offline.job import Job
     from stream_nb.offline.labeling import Labeling
     from stream_nb.offline.report.terminal import print_results

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_nb.cli.common_options import AsJson, Config
+from stream_nb.cli.shared.common_options import AsJson, Config
 
 _WHAT = "An event's id, as in a mail's verdict fields; or - for a message on stdin."
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from stream_nb.cli.challengers import compare, promote
-from stream_nb.cli.common_options import AsJson, Config, moment_of
+from stream_nb.cli.shared.common_options import AsJson, Config, moment_of
 from stream_nb.errors import StateError, UserError
 from stream_nb.escaping import spelled_out
 
@@ -36,7 +36,7 @@ def inspect(config: Config = None, as_json: AsJson = False, name: Name = None) -
     import orjson
 
     from stream_nb.config.loader import load_settings
-    from stream_nb.runtime.transfer import describe
+    from stream_nb.runtime.commands.live_model import describe
 
     facts = describe(load_settings(config), name)
     if as_json:
@@ -62,7 +62,7 @@ def reporters(config: Config = None, as_json: AsJson = False) -> None:
 
     from stream_nb.config.loader import load_settings
     from stream_nb.engine.feedback import reporters as log
-    from stream_nb.runtime.transfer import read_live
+    from stream_nb.runtime.commands.live_model import read_live
 
     engine, _ = read_live(load_settings(config))
     classes = engine.predictor.decider.names
@@ -91,8 +91,8 @@ def undo(
     """Take labels back, and restore those that they replaced."""
     from stream_nb.config.loader import load_settings
     from stream_nb.engine.feedback.reporters import undoing
-    from stream_nb.runtime.transfer import read_live
-    from stream_nb.runtime.undo_requests import send_undoing
+    from stream_nb.runtime.commands.learner_requests import send_undoing
+    from stream_nb.runtime.commands.live_model import read_live
 
     if user is None and since is None:
         raise UserError("say which labels to take back, with --user, --since or both")
@@ -111,7 +111,7 @@ def undo(
 def export(file: File, config: Config = None, name: Name = None) -> None:
     """Write the live model to a file, which `import` and the library's `load` read."""
     from stream_nb.config.loader import load_settings
-    from stream_nb.runtime.transfer import read_live
+    from stream_nb.runtime.commands.live_model import read_live
     from stream_nb.storage import model_files
 
     engine, _ = read_live(load_settings(config))
@@ -134,7 +134,7 @@ def import_(
 ) -> None:
     """Make a model from `export` or the library's `save` the live one."""
     from stream_nb.config.loader import load_settings
-    from stream_nb.runtime.transfer import write_live
+    from stream_nb.runtime.commands.live_model import write_live
     from stream_nb.storage import model_files
 
     if fresh and not replace:

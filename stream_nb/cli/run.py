@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_nb.cli.common_options import Config
+from stream_nb.cli.shared.common_options import Config
 from stream_nb.errors import UserError
 
 

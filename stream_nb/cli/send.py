@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stream_nb.cli.common_options import Config
-from stream_nb.cli.source_options import Sources, reads_sources
+from stream_nb.cli.shared.common_options import Config
+from stream_nb.cli.shared.source_options import Sources, reads_sources
 from stream_nb.errors import UserError
 from stream_nb.sources.options import Options
 from stream_nb.sources.summary import ReadingSummary
 
 if TYPE_CHECKING:
     from stream_nb.config.settings import Settings
-    from stream_nb.runtime.sender import Outgoing, Sender
+    from stream_nb.runtime.commands.sender import Outgoing, Sender
 
 _STATE_HELP = "Note here what was sent, and send only what has changed since."
 
@@ -50,10 +50,10 @@ def send(
     state: Annotated[Path | None, typer.Option(metavar="FILE", help=_STATE_HELP)] = None,
 ) -> None:
     """Send files, or stdin, to the service's events topic."""
-    from stream_nb.cli.progress import with_progress
+    from stream_nb.cli.shared.progress import with_progress
     from stream_nb.config.loader import load_settings
-    from stream_nb.runtime.sender import Relabel, outgoing
-    from stream_nb.runtime.sent_log import open_sent_log
+    from stream_nb.runtime.commands.sender import Relabel, outgoing
+    from stream_nb.runtime.commands.sent_log import open_sent_log
     from stream_nb.sources.reader import parse_label, read, records_of
 
     if (label is not None) + unlabeled + forget > 1:
@@ -97,7 +97,7 @@ def send(
 
 def _send(records: Iterator["Outgoing"], settings: "Settings", summary: ReadingSummary) -> "Sender":
     """Send the records, and say how many went even if the reading fails half-way."""
-    from stream_nb.runtime.sender import Sender
+    from stream_nb.runtime.commands.sender import Sender
     from stream_nb.transport.cluster import Cluster
 
     with Cluster(settings.kafka) as cluster:
@@ -118,7 +118,7 @@ def _forget(
     records: Iterator["Outgoing"], settings: "Settings", summary: ReadingSummary
 ) -> "Sender":
     """Send the records, and fail if any names an event that the learner does not know."""
-    from stream_nb.runtime.forgetting import UnknownEvents
+    from stream_nb.runtime.commands.unknown_events import UnknownEvents
 
     unknown = UnknownEvents(settings)
     sender = _send(unknown.counting(records), settings, summary)

@@ -2,7 +2,7 @@
 
 import os
 
-from stream_nb.cli.common_options import Config
+from stream_nb.cli.shared.common_options import Config
 
 
 def serve(config: Config = None) -> None:
@@ -15,6 +15,6 @@ def serve(config: Config = None) -> None:
     settings = load_settings(config)
     if settings.data_dir:  # Huge pages round up each of the ledger's columns to 2 MB or more.
         os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
-    from stream_nb.runtime.front_end import run_serve  # This imports numpy, which reads it.
+    from stream_nb.runtime.front_end.threads import run_serve  # This imports numpy, which reads it.
 
     run_serve(settings)

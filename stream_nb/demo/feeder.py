@@ -10,7 +10,7 @@ from stream_nb.demo.demo_cluster import DemoCluster, start_cluster
 from stream_nb.demo.demo_results import DemoResults
 from stream_nb.engine.records.message import PAYLOADS
 from stream_nb.errors import UserError
-from stream_nb.runtime.sender import Sender, parsed
+from stream_nb.runtime.commands.sender import Sender, parsed
 from stream_nb.sources.mail import synthetic
 from stream_nb.sources.options import Options
 from stream_nb.sources.reader import SourceRecord, read

@@ -1,1 +1,1 @@
-"""The long-running processes: their loops, and the state that their threads share."""
+"""The processes and commands that drive an engine through a cluster's topics."""

@@ -12,16 +12,16 @@ from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.record import Record
-from stream_nb.runtime.follower import Follower, require_whole_journal
 from stream_nb.runtime.inputs.backlog import Backlog
 from stream_nb.runtime.inputs.group import Inputs
 from stream_nb.runtime.model_changes import follow_settings
 from stream_nb.runtime.outputs import Outputs
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.follower import Follower, require_whole_journal
+from stream_nb.runtime.replication.replica import Replica
+from stream_nb.runtime.replication.snapshots import SnapshotWriter
 from stream_nb.runtime.scorer import offsets_handed_over
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.runtime.single_machine import expire_records
-from stream_nb.runtime.snapshots import SnapshotWriter
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.event_store import KafkaEventStore

@@ -12,10 +12,10 @@ from stream_nb.config.settings import Settings
 from stream_nb.engine.engine import StepResult
 from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.record import Record
-from stream_nb.runtime.follower import Follower
 from stream_nb.runtime.inputs.group import Inputs
 from stream_nb.runtime.outputs import Outputs
-from stream_nb.runtime.replica import Replica, offset_rows, offsets_from
+from stream_nb.runtime.replication.follower import Follower
+from stream_nb.runtime.replication.replica import Replica, offset_rows, offsets_from
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster

@@ -13,8 +13,8 @@ from stream_nb.config.settings import Settings
 from stream_nb.monitoring.endpoints import serving
 from stream_nb.monitoring.logs import start_logging
 from stream_nb.monitoring.metrics import registry_for
-from stream_nb.runtime.follower import StoppedError
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.follower import StoppedError
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.runtime.warm_up import warm_up
 from stream_nb.transport.cluster import Cluster

@@ -12,7 +12,7 @@ from pathlib import Path
 import orjson
 import yaml
 
-from tests.support.broker import Broker, free_port
+from tests.support.servers.broker import Broker, free_port
 
 ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]

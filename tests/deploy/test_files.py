@@ -14,7 +14,7 @@ from deploy.grafana.promql import growth, rate
 from stream_nb.config.loader import load_settings
 from stream_nb.monitoring.catalogue import FAMILIES, PREFIX
 from tests.deploy.stack import DASHBOARDS, PANELS, PROMETHEUS, ROOT, SERVICES, filled, on_host
-from tests.support.broker import VERSION
+from tests.support.servers.broker import VERSION
 
 GROUPS = yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"]
 ALERTS = [rule for group in GROUPS for rule in group["rules"]]

@@ -14,12 +14,12 @@ import pytest
 
 from stream_nb.features.message.identity import identity
 from stream_nb.milter.milter_server import MilterListener
-from tests.support.broker import free_port
+from tests.support.clients.http_client import post
+from tests.support.clients.spamd import ask, lessons, mail, request, serving
 from tests.support.deployment import until
-from tests.support.http_client import post
 from tests.support.local_deployment import LocalDeployment
-from tests.support.mail_servers import Dovecot, Postfix, server_folder
-from tests.support.spamd import ask, lessons, mail, request, serving
+from tests.support.servers.broker import free_port
+from tests.support.servers.mail_servers import Dovecot, Postfix, server_folder
 from tests.support.streams import Stream
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can start Postfix")

@@ -21,8 +21,8 @@ from tests.deploy.stack import (
     feeder_command,
     panel,
 )
-from tests.support.broker import free_port
 from tests.support.deployment import Deployment, until
+from tests.support.servers.broker import free_port
 
 MAILS = 600
 OTHER = {"ham": "spam", "spam": "ham"}

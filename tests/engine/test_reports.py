@@ -5,8 +5,8 @@ from pytest import approx
 
 from stream_nb.cli.model import inspect
 from stream_nb.engine.factory import restore_engine
-from stream_nb.runtime import transfer
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.commands import live_model
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.storage import codec
 from tests.support.streams import Stream
 
@@ -95,7 +95,7 @@ def test_inspect_leads_with_the_figures_that_hold(site, monkeypatch, capsys, lab
     site.send(*({"id": n, "label": "spam"} for n in range(4, 5 + labeled)))
     replica = Replica(site.settings)
     replica.begin_anew(site.engine)
-    monkeypatch.setattr(transfer, "read_live", lambda _: (site.engine, replica))
+    monkeypatch.setattr(live_model, "read_live", lambda _: (site.engine, replica))
     inspect()
     lines = [line for line in capsys.readouterr().out.splitlines() if "accuracy" in line]
     assert lines[0].startswith(first)

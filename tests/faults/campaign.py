@@ -16,8 +16,8 @@ from confluent_kafka.admin import NewPartitions
 from tests.faults.checker import Truth, complaints
 from tests.faults.commands import CHALLENGERS, Commands
 from tests.faults.traffic import Traffic
-from tests.support.broker import VERSION, Broker
 from tests.support.deployment import Deployment, until
+from tests.support.servers.broker import VERSION, Broker
 
 RIGGED = [sys.executable, str(Path(__file__).with_name("rigged.py"))]
 PATIENCE = 240

@@ -6,9 +6,8 @@ import time
 from contextlib import suppress
 
 from stream_nb.engine.feedback.reporters import undoing
-from stream_nb.runtime.model_changes import promote
-from stream_nb.runtime.transfer import describe, read_live
-from stream_nb.runtime.undo_requests import send_undoing
+from stream_nb.runtime.commands.learner_requests import promote, send_undoing
+from stream_nb.runtime.commands.live_model import describe, read_live
 from stream_nb.transport.failures import TransportError
 from tests.support.deployment import until
 from tests.support.streams import settings_with

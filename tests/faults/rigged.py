@@ -14,8 +14,8 @@ from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.feedback.ledger import Ledger
 from stream_nb.runtime.outputs import Outputs
-from stream_nb.runtime.replica import Replica
-from stream_nb.runtime.snapshots import SnapshotWriter
+from stream_nb.runtime.replication.replica import Replica
+from stream_nb.runtime.replication.snapshots import SnapshotWriter
 
 TRAP = Path(f"{os.getpid()}.trap")
 

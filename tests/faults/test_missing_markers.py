@@ -13,13 +13,13 @@ from confluent_kafka.admin import AclBinding, AdminClient, NewTopic
 
 from stream_nb.engine.factory import build_engine
 from stream_nb.monitoring.status import Status
+from stream_nb.runtime.commands.live_model import read_live, write_live
 from stream_nb.runtime.outputs import Outputs
-from stream_nb.runtime.transfer import read_live, write_live
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.failures import TransportError
 from tests.runtime.test_security import ACLS
-from tests.support.broker import DROPS_MARKERS, Broker, free_port
 from tests.support.deployment import Deployment, until
+from tests.support.servers.broker import DROPS_MARKERS, Broker, free_port
 from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 

@@ -7,9 +7,9 @@ import pytest
 from stream_nb.engine.records.record import VERDICT_HEADER
 from stream_nb.features.message.identity import identity
 from stream_nb.http.http_server import HttpListener
+from tests.support.clients.http_client import post
+from tests.support.clients.spamd import lessons, mail, serving
 from tests.support.deployment import until
-from tests.support.http_client import post
-from tests.support.spamd import lessons, mail, serving
 from tests.support.streams import Stream
 
 GOOD = {"id": "a", "text": "cheap pills", "label": "spam"}

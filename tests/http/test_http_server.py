@@ -7,9 +7,9 @@ import pytest
 from stream_nb.errors import UserError
 from stream_nb.http.access import check_exposure
 from stream_nb.http.http_server import HttpListener
+from tests.support.clients.http_client import JSON, post
+from tests.support.clients.spamd import answer, connect, serving
 from tests.support.deployment import until
-from tests.support.http_client import JSON, post
-from tests.support.spamd import answer, connect, serving
 from tests.support.streams import settings_with
 
 EVENT = {"text": "lunch?"}

@@ -15,9 +15,9 @@ from stream_nb.milter.logins import login_of
 from stream_nb.milter.milter_server import MilterListener
 from stream_nb.milter.packets import packet
 from stream_nb.serving.refusals import RequestError
+from tests.support.clients.milter import OFFER, MailServer, commands, status
+from tests.support.clients.spamd import answer, connect, lessons, mail, serving
 from tests.support.deployment import until
-from tests.support.milter import OFFER, MailServer, commands, status
-from tests.support.spamd import answer, connect, lessons, mail, serving
 from tests.support.streams import Stream
 
 SPAM, HAM = mail("spam"), mail("ham")

@@ -1,13 +1,13 @@
 """`stream-nb check` finds what would stop the service, and changes nothing."""
 
 from stream_nb.engine.factory import build_engine
-from stream_nb.runtime.follower import Follower
 from stream_nb.runtime.preflight.findings import FAILED, OK, WARNING
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.follower import Follower
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.topics import prepare_service
 from tests.support.checking import checked
-from tests.support.registry import PASSWORD, record_of, registry, serializer
+from tests.support.servers.registry import PASSWORD, record_of, registry, serializer
 from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 

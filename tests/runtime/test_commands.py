@@ -7,9 +7,9 @@ import orjson
 import pytest
 
 from stream_nb import DiscriminativeNB, MailFeatures, TextFeatures
-from stream_nb.runtime.sender import Relabel
-from tests.support.broker import free_port
+from stream_nb.runtime.commands.sender import Relabel
 from tests.support.deployment import COMMAND
+from tests.support.servers.broker import free_port
 from tests.support.threaded import Threaded
 
 MAIL = b"From: a@example.org\nSubject: offer\nMessage-ID: <1@example.org>\n\nwin a prize today\n"

@@ -7,7 +7,7 @@ import orjson
 from confluent_kafka import Producer
 
 from stream_nb.engine.records.passed_headers import KEY_HEADER
-from tests.support.registry import PASSWORD, record_of, registry, serializer
+from tests.support.servers.registry import PASSWORD, record_of, registry, serializer
 from tests.support.threaded import Threaded
 
 TRACE = ("traceparent", b"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01")

@@ -8,8 +8,8 @@ import pytest
 
 from stream_nb.engine.records.message import encode
 from stream_nb.sources.mail import synthetic
-from tests.support.broker import free_port
 from tests.support.deployment import until
+from tests.support.servers.broker import free_port
 from tests.support.threaded import Threaded
 
 
@@ -106,13 +106,13 @@ def no_memory():
 
 @pytest.mark.parametrize(
     "fault",
-    [(), ("os.fork", no_memory), ("stream_nb.runtime.forked.Path", None)],
+    [(), ("os.fork", no_memory), ("stream_nb.runtime.replication.forked.Path", None)],
     ids=["forked", "no fork", "a child that fails"],
 )
 def test_the_journal_is_cut_back_to_its_last_snapshot(deployment, monkeypatch, fault):
     if fault:
         monkeypatch.setattr(*fault)
-    monkeypatch.setattr("stream_nb.runtime.replica._LEAST_BETWEEN_SNAPSHOTS", 0)
+    monkeypatch.setattr("stream_nb.runtime.replication.replica._LEAST_BETWEEN_SNAPSHOTS", 0)
     monkeypatch.setattr("stream_nb.runtime.learner._MAINTENANCE_SECONDS", 0.1)
     with Threaded(deployment, kafka__batch_records=1).becomes("learner") as service:
         deployment.produce(*({"text": f"word{n}", "label": "ham"} for n in range(40)))

@@ -4,7 +4,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from stream_nb.errors import UserError
-from stream_nb.runtime.transfer import read_live, write_live
+from stream_nb.runtime.commands.live_model import read_live, write_live
 from stream_nb.storage import codec
 from stream_nb.storage.migrations import VERSION
 from tests.support.streams import settings_with

@@ -16,10 +16,10 @@ from stream_nb.errors import UserError
 from stream_nb.runtime.preflight.findings import FAILED, OK
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.failures import TransportError
-from tests.support.broker import Broker, free_port
 from tests.support.checking import checked
 from tests.support.deployment import Deployment
-from tests.support.oauth import CLIENT_SECRET, token_endpoint
+from tests.support.servers.broker import Broker, free_port
+from tests.support.servers.oauth import CLIENT_SECRET, token_endpoint
 from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 

@@ -12,11 +12,11 @@ import pytest
 from stream_nb.cli.run import Role, run
 from stream_nb.cli.serve import serve
 from stream_nb.errors import UserError
-from stream_nb.runtime.transfer import describe, read_live, write_live
+from stream_nb.runtime.commands.live_model import describe, read_live, write_live
 from stream_nb.storage import model_files
+from tests.support.clients.spamd import ask, lessons, mail, request
 from tests.support.deployment import environment, until
 from tests.support.local_deployment import LocalDeployment
-from tests.support.spamd import ask, lessons, mail, request
 from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 
@@ -103,7 +103,7 @@ def test_a_second_learner_and_scorers_are_refused(on_sqlite, monkeypatch, comman
 
 @pytest.fixture
 def eager_maintenance(monkeypatch):
-    monkeypatch.setattr("stream_nb.runtime.replica._LEAST_BETWEEN_SNAPSHOTS", 0)
+    monkeypatch.setattr("stream_nb.runtime.replication.replica._LEAST_BETWEEN_SNAPSHOTS", 0)
     monkeypatch.setattr("stream_nb.runtime.learner._MAINTENANCE_SECONDS", 0)
 
 

@@ -7,8 +7,8 @@ import pytest
 from stream_nb.errors import UserError
 from stream_nb.transport import topics
 from stream_nb.transport.cluster import Cluster
-from tests.support.broker import Broker
 from tests.support.deployment import Deployment, until
+from tests.support.servers.broker import Broker
 from tests.support.streams import settings_with
 from tests.support.threaded import Threaded
 

@@ -5,8 +5,8 @@ import subprocess
 import orjson
 import pytest
 
-from tests.support.broker import Broker
 from tests.support.deployment import Deployment
+from tests.support.servers.broker import Broker
 from tests.support.threaded import Threaded
 
 LATIN_1_NAME = b"caf\xe9=1"

@@ -1,7 +1,7 @@
 import orjson
 
+from tests.support.clients.spamd import forwarding, mail
 from tests.support.deployment import until
-from tests.support.spamd import forwarding, mail
 
 
 def test_a_users_reports_are_listed_and_taken_back(deployment):

@@ -4,8 +4,8 @@ import sys
 import typer
 from typer.testing import CliRunner
 
-from stream_nb.cli import progress
-from stream_nb.cli.source_options import Sources, reads_sources
+from stream_nb.cli.shared import progress
+from stream_nb.cli.shared.source_options import Sources, reads_sources
 from stream_nb.sources.reader import Options, read
 
 

@@ -145,7 +145,7 @@ def test_memory_does_not_grow_with_the_file(write, kind):
 
 def test_reading_loads_no_heavy_library():
     code = (
-        "import sys, stream_nb.cli.progress, stream_nb.cli.source_options;"
+        "import sys, stream_nb.cli.shared.progress, stream_nb.cli.shared.source_options;"
         "print(sorted({'numpy', 'numba', 'pandas', 'river'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from stream_nb.cli.app import app
 from stream_nb.engine.records.message import encode
 from stream_nb.errors import UserError
-from stream_nb.runtime.sender import Relabel, outgoing
-from stream_nb.runtime.sent_log import open_sent_log
+from stream_nb.runtime.commands.sender import Relabel, outgoing
+from stream_nb.runtime.commands.sent_log import open_sent_log
 from stream_nb.sources.reader import read
 from stream_nb.sources.summary import ReadingSummary
 from tests.support.streams import Stream

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.spamd import lessons, serving
+from tests.support.clients.spamd import lessons, serving
 from tests.support.streams import Stream
 
 

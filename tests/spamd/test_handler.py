@@ -10,8 +10,8 @@ import pytest
 from stream_nb.engine.records.record import VERDICT_HEADER
 from stream_nb.features.message.identity import identity
 from stream_nb.limits import SAFE_RECORD_BYTES
-from tests.support import spamd
-from tests.support.spamd import answer, connect, lessons, mail, request, serving
+from tests.support.clients import spamd
+from tests.support.clients.spamd import answer, connect, lessons, mail, request, serving
 from tests.support.streams import Stream
 
 SPAM, HAM = mail("spam"), mail("ham")

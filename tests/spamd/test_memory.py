@@ -12,9 +12,9 @@ from stream_nb.features.message.identity import abridge
 from stream_nb.spamd.rating import NOT_JUDGED
 from stream_nb.spamd.replies import verdict
 from stream_nb.spamd.requests import Command, Request
-from tests.support.broker import free_port
+from tests.support.clients.spamd import ask, lessons, mail, request
 from tests.support.deployment import until
-from tests.support.spamd import ask, lessons, mail, request
+from tests.support.servers.broker import free_port
 from tests.support.threaded import Threaded
 
 SPAM = mail("spam", 1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from stream_nb.serving.refusals import ErrorCode, RequestError
 from stream_nb.spamd.requests import MAX_HEAD_BYTES, Command, RequestParser
-from tests.support.spamd import request
+from tests.support.clients.spamd import request
 
 
 def read(data, step=1 << 16, limit=1000):

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.clients.spamd import answer, connect, mail, request, serving, spamc
 from tests.support.deployment import until
-from tests.support.spamd import answer, connect, mail, request, serving, spamc
 
 SPAM = mail("spam")
 CHECK = request("CHECK", SPAM)

@@ -7,14 +7,14 @@ import pytest
 
 from stream_nb.errors import UserError
 from stream_nb.features.message.identity import identity
-from stream_nb.runtime.front_end import run_spamd
-from stream_nb.runtime.listeners import beside_learner
-from tests.support import spamd
-from tests.support.broker import Broker, free_port
+from stream_nb.runtime.front_end.listeners import beside_learner
+from stream_nb.runtime.front_end.threads import run_spamd
+from tests.support.clients import spamd
+from tests.support.clients.http_client import post
+from tests.support.clients.milter import MailServer, status
+from tests.support.clients.spamd import lessons, mail
 from tests.support.deployment import Deployment, until
-from tests.support.http_client import post
-from tests.support.milter import MailServer, status
-from tests.support.spamd import lessons, mail
+from tests.support.servers.broker import Broker, free_port
 from tests.support.streams import settings_with
 
 SPAM = mail("spam")

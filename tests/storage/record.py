@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 
 from stream_nb.models.registry import KINDS
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.storage import codec
 from stream_nb.storage.migrations import VERSION
 from tests.support.mixtures import stream_of, traffic

@@ -8,7 +8,7 @@ import orjson
 import pytest
 
 from stream_nb.models import registry
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.storage import codec, journal
 from stream_nb.storage.migrations import VERSION
 from tests.support.mixtures import stream_of

@@ -19,7 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 
 from stream_nb.cli.app import main
-from tests.support.broker import free_port
+from tests.support.servers.broker import free_port
 
 COMMAND = [sys.executable, "-m", "stream_nb"]
 

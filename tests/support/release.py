@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.broker import CACHE
+from tests.support.servers.broker import CACHE
 
 COMMIT = "fcfdaa2"
 

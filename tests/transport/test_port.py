@@ -15,8 +15,8 @@ from stream_nb.transport.event_store import KafkaEventStore
 from stream_nb.transport.failures import TransportError
 from stream_nb.transport.partitioner import partitions_of
 from stream_nb.transport.port import Progress
-from tests.support.broker import free_port
 from tests.support.deployment import until
+from tests.support.servers.broker import free_port
 
 KAFKA_CLIENTS = ["kafka-python", "librdkafka"]
 on_kafka = pytest.mark.parametrize("client", KAFKA_CLIENTS)

@@ -15,8 +15,8 @@ from stream_nb.engine.records.record import Record
 from stream_nb.errors import UserError
 from stream_nb.transport import schema_registry
 from stream_nb.transport.schema_registry import RegistryAwayError, schemas_for
-from tests.support.broker import free_port
-from tests.support.registry import PASSWORD, record_of, registry, serializer
+from tests.support.servers.broker import free_port
+from tests.support.servers.registry import PASSWORD, record_of, registry, serializer
 from tests.support.streams import Stream, settings_with
 
 NOTE = record_of("Note", body="string")

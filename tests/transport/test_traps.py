@@ -20,8 +20,8 @@ from kafka.partitioner.default import murmur2
 from stream_nb.config.connection import Connection
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.failures import TransportError, within
-from tests.support.broker import Broker
 from tests.support.deployment import Deployment, until
+from tests.support.servers.broker import Broker
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import threading
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.records.decoder import Decoder
+from stream_nb.runtime.commands.live_model import follow_to_end
 from stream_nb.runtime.explanations.explanation import Explainer, Explanation
 from stream_nb.runtime.explanations.question import Question
-from stream_nb.runtime.replica import Replica
-from stream_nb.runtime.transfer import follow_to_end
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.storage import codec, journal
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.event_store import KafkaEventStore

@@ -13,7 +13,7 @@ from stream_nb.config.settings import Settings
 from stream_nb.engine.records.record import Record
 from stream_nb.errors import StateError
 from stream_nb.runtime.inputs.fetcher import Fetcher
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.storage import journal
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.port import Offsets, Partition, Progress

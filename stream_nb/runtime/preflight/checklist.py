@@ -11,12 +11,12 @@ from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.mapping.avro import Schemas, no_schemas
 from stream_nb.errors import UserError
-from stream_nb.runtime.follower import Follower, require_whole_journal
 from stream_nb.runtime.inputs.group import Inputs
 from stream_nb.runtime.preflight import broker_checks
 from stream_nb.runtime.preflight.findings import FAILED, OK, WARNING, Finding, Notes, findings
 from stream_nb.runtime.preflight.record_checks import check_records
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.follower import Follower, require_whole_journal
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.failures import RefusalError

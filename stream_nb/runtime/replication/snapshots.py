@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from stream_nb.runtime.forked import Forked
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.forked import Forked
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage import journal
 from stream_nb.transport.port import Producer

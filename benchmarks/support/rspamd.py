@@ -14,9 +14,9 @@ from http.client import HTTPConnection
 
 import psutil
 
-from tests.support.broker import free_port
 from tests.support.deployment import until
-from tests.support.mail_servers import server_folder
+from tests.support.servers.broker import free_port
+from tests.support.servers.mail_servers import server_folder
 
 _CONFIG = """\
 options {{

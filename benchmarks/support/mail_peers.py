@@ -15,8 +15,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from river import feature_extraction, naive_bayes
 
-from benchmarks.harness import data
-from benchmarks.recipes import mail_text
+from benchmarks.support.harness import data
+from benchmarks.support.recipes import mail_text
 from stream_nb import DiscriminativeNB, MailFeatures
 from stream_nb.config.loader import load_settings
 from stream_nb.engine.decisions.policy import Decider, Policy

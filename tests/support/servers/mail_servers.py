@@ -14,8 +14,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.broker import free_port
 from tests.support.deployment import until
+from tests.support.servers.broker import free_port
 
 DOMAINS = ("example.test", "other.test")
 ACCOUNTS = "host.test"

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from benchmarks.chart import OURS
+from benchmarks.support.chart import OURS
 
 THEIRS = "#57606a"
 OUR_NAMES = {"adaptive": "AdaptiveNB", "mixed": "MixedNB"}

@@ -14,11 +14,16 @@ from functools import partial
 from stream_nb.config.settings import Settings
 from stream_nb.errors import UserError
 from stream_nb.monitoring.endpoints import serving
-from stream_nb.runtime.follower import Follower
+from stream_nb.runtime.front_end.listeners import (
+    beside_learner,
+    every_listener,
+    reads_mail,
+    spamd_alone,
+)
+from stream_nb.runtime.front_end.publisher import publish
 from stream_nb.runtime.learner import learn
-from stream_nb.runtime.listeners import beside_learner, every_listener, reads_mail, spamd_alone
-from stream_nb.runtime.publisher import publish
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.follower import Follower
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.runtime.single_machine import sole_learner
 from stream_nb.runtime.supervisor import start_process, supervise

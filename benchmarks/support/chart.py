@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from benchmarks.harness import figure
+from benchmarks.support.harness import figure
 
 OURS, THEIRS = "#1f6feb", "#9aa4b1"
 SHOWN = {

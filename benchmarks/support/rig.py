@@ -13,11 +13,11 @@ from pathlib import Path
 import psutil
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
-from benchmarks.harness import data
+from benchmarks.support.harness import data
 from stream_nb.engine.records.message import encode
 from stream_nb.sources.reader import read
-from tests.support.broker import Broker
 from tests.support.deployment import Deployment
+from tests.support.servers.broker import Broker
 
 SOURCES = {
     "mail": "spamassassin/index",

@@ -1,4 +1,4 @@
-"""What the service is measured against on Kafka: `python -m benchmarks.recipes KIND BROKER NAME`.
+"""What the service is measured against on Kafka: `python recipes.py KIND BROKER NAME`.
 
 Quix Streams runs in an environment of its own, so nothing here imports stream_nb.
 """

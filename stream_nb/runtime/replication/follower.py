@@ -6,7 +6,7 @@ import time
 from stream_nb.config.settings import Settings
 from stream_nb.engine.engine import Engine
 from stream_nb.errors import LaterReleaseError, StateError, UserError
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage import journal
 from stream_nb.transport.cluster import Cluster

@@ -25,7 +25,7 @@ from stream_nb.engine.records.redaction import Redactor
 from stream_nb.features.message.identity import identity
 from stream_nb.features.message.mime import forwarded
 from stream_nb.limits import SAFE_RECORD_BYTES
-from stream_nb.runtime.sent_log import SentLog
+from stream_nb.runtime.commands.sent_log import SentLog
 from stream_nb.sources.reader import SourceRecord
 from stream_nb.sources.summary import ReadingSummary
 from stream_nb.transport.cluster import Cluster

@@ -10,10 +10,10 @@ from stream_nb.engine.factory import settings_mismatch
 from stream_nb.errors import StateError, UserError
 from stream_nb.evaluation.measures import Horizon, Measures
 from stream_nb.models.risk import name_of
-from stream_nb.runtime.follower import Follower, following
 from stream_nb.runtime.inputs.group import Inputs
 from stream_nb.runtime.learner import transactional_id
-from stream_nb.runtime.replica import Replica
+from stream_nb.runtime.replication.follower import Follower, following
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage.state import State
 from stream_nb.transport.cluster import Cluster

@@ -9,10 +9,10 @@ from stream_nb.config.settings import Settings
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.feedback.event_index import UNKNOWN
 from stream_nb.errors import UserError
-from stream_nb.runtime.follower import following
+from stream_nb.runtime.commands.sender import Outgoing
 from stream_nb.runtime.inputs.backlog import Backlog
-from stream_nb.runtime.replica import Replica
-from stream_nb.runtime.sender import Outgoing
+from stream_nb.runtime.replication.follower import following
+from stream_nb.runtime.replication.replica import Replica
 from stream_nb.transport.cluster import Cluster
 
 _PATIENCE_SECONDS = 5

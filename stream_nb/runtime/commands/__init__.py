@@ -1,0 +1,1 @@
+"""What `send` and the `model` commands do, each through a short connection."""

@@ -1,0 +1,1 @@
+"""The state as the journal has it: replicas, their followers, and snapshots."""
