@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from stream_nb.cli.shared.common_options import AsJson, Config
+from stream_nb.cli.shared.common_options import SECONDS_PER_UNIT, AsJson, Config
 from stream_nb.cli.shared.source_options import Sources, reads_sources
 from stream_nb.errors import UserError
 from stream_nb.sources.options import Options
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _LONGEST_DELAY = 10**15
 
 
@@ -132,8 +131,8 @@ def _number(text: str) -> float:
 
 def _duration(text: str) -> float:
     """A plain number is in the time column's own unit, which for dates is seconds."""
-    number, unit = (text[:-1], _SECONDS[text[-1]]) if text[-1:] in _SECONDS else (text, 1)
-    duration = _number(number) * unit
+    unit = SECONDS_PER_UNIT.get(text[-1:])
+    duration = _number(text[:-1]) * unit if unit else _number(text)
     if not 0 <= duration <= _LONGEST_DELAY:
         raise UserError(f"--delay-time {text!r} is no duration: write it as 90, 30m, 12h or 2d")
     return duration

@@ -26,14 +26,14 @@ def run(
     from stream_nb.runtime.learner import learn
     from stream_nb.runtime.scorer import score
     from stream_nb.runtime.single_machine import sole_learner
-    from stream_nb.runtime.supervisor import process, supervise
+    from stream_nb.runtime.supervisor import monitored_process, supervise
 
     settings = load_settings(config)
     if settings.data_dir and role is not Role.ALL:
         raise UserError(
             "with data_dir one process both learns and scores: leave out --role, or move to Kafka"
         )
-    with sole_learner(settings), process(settings) as (status, _):
+    with sole_learner(settings), monitored_process(settings) as status:
         if role is Role.SCORER:
             supervise(settings, status, lambda cluster: score(cluster, settings, status))
         else:

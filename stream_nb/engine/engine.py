@@ -76,7 +76,7 @@ class Engine:
 
     @property
     def predictor(self) -> Predictor:
-        return self.executors[self.serving].predictor
+        return self.models.predictor
 
     def step(
         self,

@@ -35,6 +35,11 @@ def build_engine(settings: Settings, model: Model | None = None) -> Engine:
     return Engine(settings, ledger, models)
 
 
+def takes_text(settings: Settings) -> bool:
+    """Whether the model that the settings describe can be fed text and mail."""
+    return registry.build(settings.model.kind, settings.model.params).takes_hashed
+
+
 def build_executor(settings: Settings, name: str, model: Model, ledger: Ledger) -> Executor:
     own = settings.of_model(name)
     predictor = Predictor(Classifier(model, own.features.model_dump()), Policy.of(own))

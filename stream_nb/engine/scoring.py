@@ -20,7 +20,7 @@ def predict_and_hand_over(
 
     Each event gains its verdict. It keeps its features only if the learner needs them now.
     """
-    predictor = models.executors[models.serving].predictor
+    predictor = models.predictor
     events = [message for message in messages if message.is_event]
     payloads: list[Any] = [event.payload for event in events]
     model, hashed = predictor.classifier.model, predictor.classifier.hashed(payloads)

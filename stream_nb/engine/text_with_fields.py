@@ -20,13 +20,14 @@ def rows_with_text(payloads: Sequence[Example]) -> Sequence[int]:
     return [row for row, payload in enumerate(payloads) if TEXT_KEY in payload]
 
 
-def _fields(payload: Example) -> dict[Any, Any]:
+def features_of(payload: Example) -> dict[Any, Any]:
+    """A dict without its text."""
     return {name: value for name, value in payload.items() if name != TEXT_KEY}
 
 
 def without_text(payloads: Sequence[Example]) -> Sequence[Example]:
     """The features alone."""
-    return [*map(_fields, payloads)] if rows_with_text(payloads) else payloads
+    return [*map(features_of, payloads)] if rows_with_text(payloads) else payloads
 
 
 def to_example(payload: Example, features: TextFeatures) -> Example:
@@ -35,7 +36,7 @@ def to_example(payload: Example, features: TextFeatures) -> Example:
         return payload
     is_hashed = isinstance(text, list)
     tokens = Tokens(np.array(text, np.uint32), dict) if is_hashed else features.transform_one(text)
-    return Tokens(tokens.ids, tokens.names, fields=_fields(payload))
+    return Tokens(tokens.ids, tokens.names, fields=features_of(payload))
 
 
 def to_examples(payloads: Sequence[Example], features: TextFeatures) -> Sequence[Example]:

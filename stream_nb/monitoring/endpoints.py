@@ -14,7 +14,9 @@ _STUCK_SECONDS = 300
 
 
 @contextmanager
-def serving(status: Status, registry: CollectorRegistry, host: str, port: int) -> Iterator[int]:
+def serve_endpoints(
+    status: Status, registry: CollectorRegistry, host: str, port: int
+) -> Iterator[int]:
     """Answer from other threads. Yields the port, which the system chooses if it was 0."""
     metrics = make_wsgi_app(registry)
 

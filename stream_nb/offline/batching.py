@@ -81,6 +81,10 @@ def fields_of(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def has_payload(fields: dict[str, Any]) -> bool:
+    return any(fields.get(name) is not None for name in PAYLOADS)
+
+
 def peek(items: Iterable[Part]) -> tuple[Sequence[SourceRecord], Iterator[Part]]:
     """The first few records, and all the items."""
     rest = iter(items)
@@ -97,7 +101,7 @@ def messages(sample: Iterable[SourceRecord]) -> Iterator[Message]:
 
 def is_table(sample: Sequence[SourceRecord]) -> bool:
     """Whether most of the events hold `features`, rather than only text or mail."""
-    events = [it for it in map(fields_of, sample) if any(it.get(k) is not None for k in PAYLOADS)]
+    events = [it for it in map(fields_of, sample) if has_payload(it)]
     return sum(event.get("features") is not None for event in events) > len(events) / 2
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from stream_nb.engine.decisions.predictions import Predictions
-from stream_nb.engine.records.message import MAX_LABEL_LENGTH, PAYLOADS, Label, Message
+from stream_nb.engine.records.message import MAX_LABEL_LENGTH, Label, Message
 from stream_nb.engine.records.record import Record
 from stream_nb.errors import UserError
 from stream_nb.models.risk import name_of
-from stream_nb.offline.batching import BATCH, fields_of
+from stream_nb.offline.batching import BATCH, fields_of, has_payload
 from stream_nb.offline.labeling import FirstLabels, Labeling
 
 FEEDBACK_TOPIC = "late labels"
@@ -41,7 +41,7 @@ def _withheld(record: Record) -> Label | None:
 
 
 def _is_event(fields: dict[str, Any]) -> bool:
-    return any(fields.get(name) is not None for name in PAYLOADS) and not fields.get("forget")
+    return has_payload(fields) and not fields.get("forget")
 
 
 class Schedule:

@@ -25,16 +25,13 @@ from stream_nb.runtime.single_machine import expire_records
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
 from stream_nb.transport.event_store import KafkaEventStore
+from stream_nb.transport.fencing import learner_id
 from stream_nb.transport.port import Progress
 from stream_nb.transport.schema_registry import schemas_for
 
 log = logging.getLogger(__name__)
 
 _MAINTENANCE_SECONDS = 3
-
-
-def transactional_id(settings: Settings) -> str:
-    return f"{settings.name}.learner"
 
 
 def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events: bool) -> Replica:
@@ -54,7 +51,7 @@ def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events
         follower.follow(0)
         inputs.gather(follower.replica, 0.2)
     if shared.running():
-        outputs = Outputs(cluster, settings, shared, transactional_id(settings))
+        outputs = Outputs(cluster, settings, shared, learner_id(settings))
         follower.catch_up("last")
         follower.leave()
         learner = Learner(cluster, settings, shared, follower.replica, inputs, outputs, decoder)

@@ -19,6 +19,7 @@ from stream_nb.runtime.replication.replica import Replica, offset_rows, offsets_
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
+from stream_nb.transport.fencing import scorer_id
 from stream_nb.transport.port import Offsets, Producer, Progress
 from stream_nb.transport.schema_registry import schemas_for
 
@@ -32,7 +33,7 @@ _PROCESS = uuid.uuid4().hex
 def score(cluster: Cluster, settings: Settings, shared: SharedState) -> Replica:
     """Score until told to stop."""
     decoder = Decoder(settings, schemas_for(settings, shared.stop))
-    outputs = Outputs(cluster, settings, shared, f"{settings.name}.scorer.{_PROCESS}")
+    outputs = Outputs(cluster, settings, shared, scorer_id(settings, _PROCESS))
     follower, inputs = Follower(cluster, settings, shared), Inputs(cluster, settings)
     follower.restore()
     if follower.replica.version < VERSION:

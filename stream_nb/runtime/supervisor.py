@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 
 from prometheus_client import CollectorRegistry
 
-from stream_nb.config.settings import Settings
-from stream_nb.monitoring.endpoints import serving
+from stream_nb.config.settings import HttpSettings, Settings
+from stream_nb.monitoring.endpoints import serve_endpoints
 from stream_nb.monitoring.logs import start_logging
 from stream_nb.monitoring.metrics import registry_for
+from stream_nb.monitoring.status import Status
 from stream_nb.runtime.replication.follower import StoppedError
 from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
@@ -36,13 +37,20 @@ def start_process(settings: Settings) -> tuple[SharedState, CollectorRegistry]:
 
 
 @contextmanager
-def process(settings: Settings) -> Iterator[tuple[SharedState, CollectorRegistry]]:
+def monitoring(http: HttpSettings, status: Status, registry: CollectorRegistry) -> Iterator[None]:
+    """Give the HTTP port to the metrics and the probes alone."""
+    with serve_endpoints(status, registry, http.host, http.port) as port:
+        log.info("Metrics are at http://%s:%d/metrics", http.host, port)
+        yield
+
+
+@contextmanager
+def monitored_process(settings: Settings) -> Iterator[SharedState]:
     """Start a process, with the HTTP endpoints of its monitoring and with warm kernels."""
     shared, registry = start_process(settings)
-    with serving(shared, registry, settings.http.host, settings.http.port) as port:
-        log.info("Metrics are at http://%s:%d/metrics", settings.http.host, port)
+    with monitoring(settings.http, shared, registry):
         warm_up(settings)
-        yield shared, registry
+        yield shared
 
 
 def supervise(settings: Settings, shared: SharedState, work: Callable[[Cluster], Replica]) -> None:

@@ -11,14 +11,13 @@ import numpy as np
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.classifier import Classifier
-from stream_nb.engine.factory import build_engine
+from stream_nb.engine.factory import build_engine, takes_text
 from stream_nb.engine.records.hashed_features import Hashed, fingerprint, to_field
 from stream_nb.engine.records.record import Record
 from stream_nb.evaluation.accumulators import RARITY
 from stream_nb.features.mail import MailFeatures
 from stream_nb.features.tokeniser import whole_tokeniser
 from stream_nb.jit import has_cache, is_compiled
-from stream_nb.models import registry
 from stream_nb.runtime.inputs.merge import Merge
 from stream_nb.storage import codec
 from stream_nb.transport.partitioner import partitions_of
@@ -37,8 +36,7 @@ def _later(payload: dict[str, Any]) -> list[dict[str, Any]]:
 def warm_up(settings: Settings) -> None:
     """Afterwards, no batch has to wait for the compiler."""
     models = [settings.of_model(name) for name in settings.model_names]
-    reads_text = any(registry.build(it.model.kind, it.model.params).takes_hashed for it in models)
-    with _compiling_tokeniser() if reads_text else nullcontext():
+    with _compiling_tokeniser() if any(map(takes_text, models)) else nullcontext():
         classifiers = [_warm_up_model(model) for model in models]
         partitions_of([b"key", b"key"], 1)
         merge = Merge()

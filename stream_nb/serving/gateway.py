@@ -6,13 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeAlias
 
-from xxhash import xxh3_64_intdigest
-
 from stream_nb.config.settings import Settings
 from stream_nb.engine.decisions.predictions import Predictions
 from stream_nb.engine.engine import Engine
-from stream_nb.engine.feedback.event_index import UNKNOWN
 from stream_nb.engine.records.message import PAYLOADS, Payload, Verdict, encode
+from stream_nb.engine.records.record import key_of
 from stream_nb.engine.records.redaction import Redactor
 from stream_nb.serving.outbox import Outbox, PendingRecord
 
@@ -46,10 +44,9 @@ class Gateway:
 
     def knows(self, name: str | int) -> bool:
         """Whether feedback with this id will find its event."""
-        key = xxh3_64_intdigest(str(name).encode())
         with self.engine() as engine:
-            is_in_ledger = engine is not None and engine.ledger.events.serial_of(key) != UNKNOWN
-        return is_in_ledger or key in self._recent
+            is_in_ledger = engine is not None and engine.ledger.knows(name)
+        return is_in_ledger or key_of(name) in self._recent
 
     def publish(self, fields: Fields, verdict: Verdict | None = None) -> None:
         """Publish a record when Kafka is there. An event brings the verdict that was served."""
@@ -78,12 +75,12 @@ class Gateway:
     def _encoded(self, fields: Fields) -> tuple[bytes, bytes]:
         """The key and the value of everything that is published. A field of None is left out."""
         stated = {name: value for name, value in fields.items() if value is not None}
-        name = str(stated.get("id", "")).encode()
+        name = str(stated.get("id", ""))
         if stated.keys() & PAYLOADS:
-            self._recent[xxh3_64_intdigest(name)] = None
+            self._recent[key_of(name)] = None
             if len(self._recent) > _RECENT_EVENTS:
                 self._recent.popitem(last=False)
-        return name, _trimmed(encode(stated))
+        return name.encode(), _trimmed(encode(stated))
 
 
 def _trimmed(json: bytes) -> bytes:

@@ -4,7 +4,7 @@ from http.client import HTTPConnection
 import pytest
 
 from stream_nb.errors import UserError
-from stream_nb.monitoring.endpoints import serving
+from stream_nb.monitoring.endpoints import serve_endpoints
 from stream_nb.monitoring.metrics import registry_for
 from stream_nb.monitoring.status import Status
 
@@ -16,7 +16,7 @@ def status():
 
 @pytest.fixture
 def port(status):
-    with serving(status, registry_for(status, lambda: None), "127.0.0.1", 0) as chosen:
+    with serve_endpoints(status, registry_for(status, lambda: None), "127.0.0.1", 0) as chosen:
         yield chosen
 
 
@@ -40,6 +40,6 @@ def test_a_loop_that_stops_coming_round_is_unhealthy(status, port):
 
 
 def test_a_busy_port_is_named_with_the_remedy(status, port):
-    second = serving(status, registry_for(status, lambda: None), "127.0.0.1", port)
+    second = serve_endpoints(status, registry_for(status, lambda: None), "127.0.0.1", port)
     with pytest.raises(UserError, match=f"{port}.*set http.port"), second:
         pass

@@ -1,4 +1,4 @@
-"""Options that every command shares."""
+"""Options that several commands share, and times as users write them."""
 
 import re
 import time
@@ -10,7 +10,7 @@ import typer
 
 from stream_nb.errors import UserError
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 Config = Annotated[
     Path | None,
@@ -22,7 +22,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 def moment_of(text: str) -> float:
     """Seconds since 1970, from an age or from a time, which is local unless it names its zone."""
     if age := re.fullmatch(r"(\d{1,9}) ?([smhd])", text.strip().lower()):
-        return time.time() - int(age[1]) * _SECONDS[age[2]]
+        return time.time() - int(age[1]) * SECONDS_PER_UNIT[age[2]]
     try:
         return datetime.fromisoformat(text.strip()).timestamp()
     except (ValueError, OverflowError):

@@ -14,6 +14,7 @@ from stream_nb.engine.feedback.event_index import EventIndex
 from stream_nb.engine.feedback.ledger import LabelChanges
 from stream_nb.engine.feedback.micro_batch import MicroBatch
 from stream_nb.engine.feedback.votes import UserNames
+from stream_nb.engine.predictor import Predictor
 from stream_nb.engine.records.message import Label
 from stream_nb.errors import UserError
 from stream_nb.evaluation.measures import Measures
@@ -54,6 +55,11 @@ class ModelSet:
         return len(self.executors) > 1
 
     @property
+    def predictor(self) -> Predictor:
+        """That of the serving model."""
+        return self.executors[self.serving].predictor
+
+    @property
     def classifiers(self) -> list[Classifier]:
         """The serving one comes first."""
         names = sorted(self.executors, key=self.serving.__ne__)
@@ -70,7 +76,7 @@ class ModelSet:
 
     def promote(self, name: str) -> None:
         """Users' views of senders go with the role, since they rest on what users were served."""
-        old, new = self.executors[self.serving].predictor, self.executors[name].predictor
+        old, new = self.predictor, self.executors[name].predictor
         old.preferences, new.preferences = new.preferences, old.preferences
         self.serving = name
 
@@ -120,12 +126,12 @@ class ModelSet:
             executor.restore(events, executor.ledger_state(events.serials))
 
     def measures(self) -> Measures:
-        decider = self.executors[self.serving].predictor.decider
+        decider = self.predictor.decider
         return self.served.measures.measures(decider.classes, decider.positive)
 
     def own_measures(self) -> dict[str, Measures]:
         """Of each model's own predictions. There are none while a model is alone."""
-        decider = self.executors[self.serving].predictor.decider
+        decider = self.predictor.decider
         return {
             name: executor.evaluation.measures.measures(decider.classes, decider.positive)
             for name, executor in self.executors.items()

@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stream_nb.engine.feedback.event_index import EventIndex
+from stream_nb.engine.feedback.event_index import UNKNOWN, EventIndex
 from stream_nb.engine.feedback.label_log import UNDONE, LabelLog
 from stream_nb.engine.feedback.votes import UserNames
+from stream_nb.engine.records.record import key_of
 from stream_nb.examples import Bools, Ints
 from stream_nb.storage.state import State
 
@@ -47,6 +48,10 @@ class Ledger:
         self.events = EventIndex(capacity, stored and stored["events"])
         self.labels = LabelLog(capacity, stored and stored["labels"])
         self.users = UserNames(stored["users"] if stored else ())
+
+    def knows(self, name: object) -> bool:
+        """Whether feedback with this id would find an event."""
+        return self.events.serial_of(key_of(name)) != UNKNOWN
 
     def history(self, serial: int) -> dict[int, tuple[int, int]]:
         """The user and the label of each of an event's rows in the log, the latest first."""

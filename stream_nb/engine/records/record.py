@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
+from xxhash import xxh3_64_intdigest
+
 VERDICT_HEADER = "stream-nb-verdict"
 UNDECODABLE_HEADER = "stream-nb-undecodable"
 
@@ -46,6 +48,11 @@ class Reason(Enum):
 
 class BadRecordError(Exception):
     """A record that cannot be used. The arguments are a Reason and a sentence."""
+
+
+def key_of(name: object) -> int:
+    """The hash under which the ledger knows an id."""
+    return xxh3_64_intdigest(str(name).encode(errors="replace"))
 
 
 def position_of(record: Record) -> Position:

@@ -8,8 +8,7 @@ from stream_nb.engine.challengers.promotion import PROMOTE_HEADER, objection_to
 from stream_nb.engine.records import handoff
 from stream_nb.engine.records.message import Message
 from stream_nb.errors import UserError
-from stream_nb.runtime.replication.follower import following
-from stream_nb.runtime.replication.replica import Replica
+from stream_nb.runtime.replication.follower import read_journal
 from stream_nb.transport.cluster import Cluster
 
 _PER_RECORD = 1000
@@ -28,7 +27,7 @@ def send_undoing(settings: Settings, messages: Sequence[Message]) -> None:
 def promote(settings: Settings, name: str, seconds: float) -> str:
     """Ask the learner to let a model serve, and wait for it. Return the one that served before."""
     with Cluster(settings.kafka) as cluster:
-        follower, engine = following(cluster, settings, Replica(settings))
+        follower, engine = read_journal(cluster, settings)
         before = engine.serving
         if problem := objection_to(engine.models, name):
             raise UserError(problem)

@@ -11,13 +11,12 @@ from stream_nb.errors import StateError, UserError
 from stream_nb.evaluation.measures import Horizon, Measures
 from stream_nb.models.risk import name_of
 from stream_nb.runtime.inputs.group import Inputs
-from stream_nb.runtime.learner import transactional_id
-from stream_nb.runtime.replication.follower import Follower, following
+from stream_nb.runtime.replication.follower import Follower, read_journal
 from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.storage.state import State
 from stream_nb.transport.cluster import Cluster
-from stream_nb.transport.fencing import fenced_producer
+from stream_nb.transport.fencing import fenced_producer, learner_id
 from stream_nb.transport.port import Edge
 from stream_nb.transport.topics import prepare_service
 
@@ -28,11 +27,7 @@ _NUMBERS_SKIPPED = 1000
 def read_live(settings: Settings) -> tuple[Engine, Replica]:
     """The model as last committed, whatever kind the settings ask for."""
     with Cluster(settings.kafka) as cluster:
-        return follow_to_end(cluster, settings, Replica(settings))
-
-
-def follow_to_end(cluster: Cluster, settings: Settings, empty: Replica) -> tuple[Engine, Replica]:
-    follower, engine = following(cluster, settings, empty)
+        follower, engine = read_journal(cluster, settings)
     return engine, follower.replica
 
 
@@ -114,7 +109,7 @@ def write_live(
                 f"the running service has other settings ({mismatch}): stop it, "
                 "import, and start it with the settings of the import"
             )
-        producer = fenced_producer(cluster, settings, transactional_id(settings))
+        producer = fenced_producer(cluster, settings, learner_id(settings))
         live, replica = _catch_up(follower, "last", replace), follower.replica
         _check_unused(live, name, replace)
         if live and not anew:
@@ -125,8 +120,7 @@ def write_live(
         witnessed = Inputs(cluster, settings).journal_number()
         replica.number = max(replica.number, witnessed) + _NUMBERS_SKIPPED
         replica.begin_anew(engine)
-        end = cluster.admin.offsets([follower.partition], "last")[follower.partition]
-        replica.write_snapshot(producer, end)
+        replica.write_snapshot(producer, follower.offset("last"))
     return engine
 
 

@@ -3,16 +3,12 @@
 import time
 from collections.abc import Iterable, Iterator
 
-from xxhash import xxh3_64_intdigest
-
 from stream_nb.config.settings import Settings
 from stream_nb.engine.engine import Engine
-from stream_nb.engine.feedback.event_index import UNKNOWN
 from stream_nb.errors import UserError
 from stream_nb.runtime.commands.sender import Outgoing
 from stream_nb.runtime.inputs.backlog import Backlog
-from stream_nb.runtime.replication.follower import following
-from stream_nb.runtime.replication.replica import Replica
+from stream_nb.runtime.replication.follower import read_journal
 from stream_nb.transport.cluster import Cluster
 
 _PATIENCE_SECONDS = 5
@@ -30,8 +26,7 @@ class UnknownEvents:
     def counting(self, records: Iterable[Outgoing]) -> Iterator[Outgoing]:
         for record in records:
             if self._engine and (event := record[2]):
-                key = xxh3_64_intdigest(str(event.get("id")).encode())
-                self.count += self._engine.ledger.events.serial_of(key) == UNKNOWN
+                self.count += not self._engine.ledger.knows(event.get("id"))
             yield record
 
 
@@ -39,7 +34,7 @@ def _current_engine(settings: Settings) -> Engine | None:
     """None unless a learner has read all events, or soon does."""
     with Cluster(settings.kafka) as cluster:
         try:
-            follower, _ = following(cluster, settings, Replica(settings))
+            follower, _ = read_journal(cluster, settings)
         except UserError:
             return None
         backlog, started = Backlog(cluster.admin, settings.topics), time.monotonic()

@@ -10,7 +10,7 @@ import numpy as np
 from stream_nb.columnar import TEXT_KEY
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.feedback.label_log import UNDONE
-from stream_nb.engine.feedback.votes import NO_USER
+from stream_nb.engine.feedback.votes import votes_in
 from stream_nb.engine.predictor import Predictor
 from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.hashed_features import Hashed
@@ -148,15 +148,17 @@ def _served(engine: Engine, serial: int) -> Verdict:
 
 
 def _votes(engine: Engine, serial: int) -> list[Vote]:
-    """Each user's latest say, the earliest first. One with no user sets all before it aside."""
-    ledger, latest = engine.ledger, dict[int, Vote]()
-    for row, (user, label) in ledger.history(serial).items():
-        if label != UNDONE:
-            time = ledger.labels.ring.item("time", row)
-            latest.setdefault(user, Vote(ledger.users.name(user), _names(engine)[label], time))
-            if user == NO_USER:
-                break
-    return [*reversed(latest.values())]
+    """Each user's vote, the earliest first."""
+    ledger, history = engine.ledger, engine.ledger.history(serial)
+    times = {
+        user: ledger.labels.ring.item("time", row)
+        for row, (user, label) in reversed(history.items())
+        if label != UNDONE
+    }
+    return [
+        Vote(ledger.users.name(user), _names(engine)[label], times[user])
+        for user, label in reversed(votes_in(history.values()).items())
+    ]
 
 
 def _as_served(reasoning: Reasoning | None, served: Verdict) -> Reasoning | None:

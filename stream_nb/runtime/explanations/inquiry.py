@@ -4,9 +4,9 @@ import threading
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.records.decoder import Decoder
-from stream_nb.runtime.commands.live_model import follow_to_end
 from stream_nb.runtime.explanations.explanation import Explainer, Explanation
 from stream_nb.runtime.explanations.question import Question
+from stream_nb.runtime.replication.follower import read_journal
 from stream_nb.runtime.replication.replica import Replica
 from stream_nb.storage import codec, journal
 from stream_nb.transport.cluster import Cluster
@@ -32,5 +32,5 @@ def ask(settings: Settings, question: Question) -> Explanation:
         store = KafkaEventStore(cluster, f"{settings.name}.explain", settings.kafka.timeout_seconds)
         decoder = Decoder(settings, schemas_for(settings, threading.Event()))
         explainer = Explainer(question, store, decoder)
-        engine, _ = follow_to_end(cluster, settings, WatchedReplica(settings, explainer))
+        _, engine = read_journal(cluster, settings, WatchedReplica(settings, explainer))
         return explainer.explain(engine)

@@ -2,11 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from xxhash import xxh3_64_intdigest
-
 from stream_nb.engine.records.input_formats import json_fields
 from stream_nb.engine.records.message import MAX_RECORD_BYTES, Message, parse
-from stream_nb.engine.records.record import BadRecordError, Record
+from stream_nb.engine.records.record import BadRecordError, Record, key_of
 from stream_nb.errors import UserError
 from stream_nb.features.message.identity import identity
 from stream_nb.sources.mail.mbox import is_mbox, is_message
@@ -22,7 +20,7 @@ class Question(NamedTuple):
 
 def about_id(name: str, user: str | None) -> Question:
     """The id may have been copied from a verdict's field together with its `id=`."""
-    return Question(name, [_key(name), _key(name.removeprefix("id="))], None, user)
+    return Question(name, [key_of(name), key_of(name.removeprefix("id="))], None, user)
 
 
 def about_message(raw: bytes, user: str | None) -> Question:
@@ -45,7 +43,3 @@ def about_message(raw: bytes, user: str | None) -> Question:
         raise UserError(f"stdin is no event ({error.args[1]}): pass one message") from None
     hashes = [it for it in (message.key, message.digest) if it]
     return Question(str(message.id), hashes, message, user or message.user)
-
-
-def _key(name: str) -> int:
-    return xxh3_64_intdigest(name.encode(errors="replace"))

@@ -10,9 +10,7 @@ from stream_nb.engine.predictor import Predictor, predict_only
 from stream_nb.engine.records.hashed_features import Hashed
 from stream_nb.engine.records.message import Payload, sender_in
 from stream_nb.examples import NO_CLASS, Example, Tokens
-from stream_nb.features.mail import MailFeatures
 from stream_nb.features.origins import Piece
-from stream_nb.features.text import TextFeatures
 
 NOT_STORED = Piece("hashed", "text that is stored only as hashes")
 _NEGLIGIBLE = 1e-4
@@ -73,14 +71,14 @@ def _weights(
     predictor: Predictor, payload: Payload, documents: Iterable[str | bytes]
 ) -> Mapping[Piece, float]:
     """What each piece adds to the likeliest class against the runner-up."""
-    settings = predictor.classifier.extractor.settings
-    extractors = {str: TextFeatures(**settings), bytes: MailFeatures(**settings)}
+    extractor = predictor.classifier.extractor
+    extractors = {str: extractor.text, bytes: extractor.mail}
     pieces: dict[str, list[Piece]] = {}
     for document in documents:
         found = extractors[type(document)].pieces(document)
         pieces = {f"#{feature:08x}": it for feature, it in found.items()} | pieces
     if isinstance(payload, dict):
-        example: Example = text_with_fields.to_example(payload, TextFeatures(**settings))
+        example: Example = text_with_fields.to_example(payload, extractor.text)
     elif isinstance(payload, Hashed):
         example = Tokens(payload.ids, dict)
     else:

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from prometheus_client import CollectorRegistry
 
-from stream_nb.config.settings import HttpSettings, ListenerSettings, Settings
+from stream_nb.config.settings import HttpSettings, ListenerSettings
+from stream_nb.engine.factory import takes_text
 from stream_nb.errors import UserError
 from stream_nb.milter.milter_server import MilterListener
-from stream_nb.models import registry
 from stream_nb.monitoring.status import Status
 from stream_nb.serving.budget import MemoryBudget
 from stream_nb.serving.gateway import Gateway
@@ -19,10 +19,6 @@ from stream_nb.spamd.server import SpamdListener
 log = logging.getLogger(__name__)
 
 _SPARE_PORTS = 100
-
-
-def reads_mail(settings: Settings) -> bool:
-    return registry.build(settings.model.kind, settings.model.params).takes_hashed
 
 
 def spamd_alone(gateway: Gateway, status: Status) -> list[Listener]:
@@ -44,7 +40,7 @@ def every_listener(gateway: Gateway, status: Status, metrics: CollectorRegistry)
     largest = max(it.max_bytes for it in (settings.http, settings.spamd, settings.milter))
     common = gateway, MemoryBudget(largest), status.spamd
     http = HttpListener(_listen(settings.http, "http"), *common, pages_of(status, metrics))
-    if not reads_mail(settings):
+    if not takes_text(settings):
         return [http]
     spamd = SpamdListener(_listen(settings.spamd, "spamd"), *common)
     return [http, spamd, MilterListener(_listen(settings.milter, "milter"), *common)]

@@ -12,12 +12,11 @@ from collections.abc import Callable
 from functools import partial
 
 from stream_nb.config.settings import Settings
+from stream_nb.engine.factory import takes_text
 from stream_nb.errors import UserError
-from stream_nb.monitoring.endpoints import serving
 from stream_nb.runtime.front_end.listeners import (
     beside_learner,
     every_listener,
-    reads_mail,
     spamd_alone,
 )
 from stream_nb.runtime.front_end.publisher import publish
@@ -26,7 +25,7 @@ from stream_nb.runtime.replication.follower import Follower
 from stream_nb.runtime.replication.replica import Replica
 from stream_nb.runtime.shared_state import SharedState
 from stream_nb.runtime.single_machine import sole_learner
-from stream_nb.runtime.supervisor import start_process, supervise
+from stream_nb.runtime.supervisor import monitoring, start_process, supervise
 from stream_nb.runtime.warm_up import warm_up
 from stream_nb.serving.allocator import return_large_blocks
 from stream_nb.serving.event_loop import answer_clients
@@ -61,12 +60,10 @@ def run_serve(settings: Settings) -> None:
 def run_spamd(settings: Settings) -> None:
     """Answer in spamd's protocol until told to stop."""
     _check(settings)
-    if not reads_mail(settings):
+    if not takes_text(settings):
         raise UserError(f"a {settings.model.kind} model cannot read mail: change model.kind")
     shared, registry = start_process(settings)
-    http = beside_learner(settings.http)
-    with serving(shared, registry, http.host, http.port) as port:
-        log.info("Metrics are at http://%s:%d/metrics", http.host, port)
+    with monitoring(beside_learner(settings.http), shared, registry):
         _run_threads(settings, shared, lambda gateway: spamd_alone(gateway, shared), _follow)
 
 

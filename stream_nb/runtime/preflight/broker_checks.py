@@ -6,10 +6,10 @@ from contextlib import suppress
 from stream_nb.config.settings import Settings
 from stream_nb.errors import UserError
 from stream_nb.limits import SAFE_RECORD_BYTES
-from stream_nb.runtime.learner import transactional_id
 from stream_nb.runtime.preflight.findings import FAILED, OK, WARNING, Notes
 from stream_nb.transport import topics as topic_rules
 from stream_nb.transport.failures import RefusalError, TransportError
+from stream_nb.transport.fencing import learner_id, scorer_id
 from stream_nb.transport.kafka_python.inspector import Inspector
 from stream_nb.transport.port import Admin
 from stream_nb.transport.topic_creation import create_topic
@@ -63,13 +63,13 @@ def check_acls(inspector: Inspector, settings: Settings) -> Notes:
     for name, granted in rights.items():
         if missing := [it for it in needed[name] if it.upper() not in _spelt_plainly(granted)]:
             lacking.append(f"{', '.join(missing)} on topic {name}")
-    learner, group = transactional_id(settings), settings.name
+    learner, group = learner_id(settings), settings.name
     if (refused := inspector.refused_in_transactions(learner, group)) == learner:
         lacking.append(f"Write on transactional id {learner}")
     if refused == group or not inspector.may_see_group(group):
         lacking.append(f"Read on group {group}")
-    if not refused and inspector.refused_in_transactions(f"{group}.scorer.any", group):
-        yield WARNING, f"for scorers, grant Write on the transactional ids {group}.scorer.*"
+    if not refused and inspector.refused_in_transactions(scorer_id(settings, "any"), group):
+        yield WARNING, f"for scorers, grant Write on the transactional ids {scorer_id(settings)}*"
     yield from ((FAILED, f"grant {right}") for right in lacking)
     if untold := needed.keys() - rights.keys():
         yield WARNING, f"the broker does not tell the rights to {', '.join(sorted(untold))}"

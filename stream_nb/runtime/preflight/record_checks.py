@@ -15,6 +15,7 @@ from stream_nb.engine.records.mapping.avro import Schemas
 from stream_nb.engine.records.mapping.mapper import Mapper
 from stream_nb.engine.records.message import Instruction, Message, Payload
 from stream_nb.engine.records.record import Reason, Record
+from stream_nb.engine.text_with_fields import features_of
 from stream_nb.runtime.preflight.findings import FAILED, OK, SAMPLE, WARNING, Notes
 from stream_nb.sources.tables.columns import holds_numbers
 from stream_nb.transport.cluster import Cluster
@@ -126,10 +127,7 @@ def _describe(reading: Message | DeadLetter) -> str:
     if isinstance(label, Instruction):
         fields |= {"label": None, label.value: True}
     if isinstance(payload, dict):
-        fields |= {
-            "text": payload.get(TEXT_KEY),
-            "features": {n: it for n, it in payload.items() if n != TEXT_KEY},
-        }
+        fields |= {"text": payload.get(TEXT_KEY), "features": features_of(payload)}
     else:
         fields["mail" if isinstance(payload, bytes) else "text"] = payload
     stated = " ".join(f"{name}={_short(it)}" for name, it in fields.items() if it is not None)

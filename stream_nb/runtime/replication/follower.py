@@ -52,7 +52,7 @@ class Follower:
 
     def _begin(self) -> None:
         self._assembler = journal.Assembler()
-        self._position = self._offset("first")
+        self._position = self.offset("first")
         self._damage = StateError("its beginning has been deleted") if self._position else None
         self._consumer = self._cluster.consumer(f"{self._settings.name}.follower")
         self._consumer.seek({self.partition: self._position})
@@ -71,7 +71,7 @@ class Follower:
             try:
                 return self.catch_up("stable")
             except TransportError:
-                if self._position >= self._offset("first"):
+                if self._position >= self.offset("first"):
                     raise
             self._begin()
 
@@ -80,7 +80,7 @@ class Follower:
 
         The edge "stable" stops at an open transaction, and "last" waits for its outcome.
         """
-        now, end, patience = time.time(), self._offset(edge), self._settings.kafka.timeout_seconds
+        now, end, patience = time.time(), self.offset(edge), self._settings.kafka.timeout_seconds
         moved = time.monotonic()
         while self._position < end:
             if not self._shared.running():
@@ -108,7 +108,7 @@ class Follower:
     def _is_fresh(self) -> bool:
         return time.monotonic() - self._checked < _CHECK_SECONDS
 
-    def _offset(self, edge: Edge) -> int:
+    def offset(self, edge: Edge) -> int:
         return self._admin.offsets([self.partition], edge)[self.partition]
 
     def _read(self, seconds: float) -> bool:
@@ -153,12 +153,14 @@ class Follower:
         self._shared.journal_bytes = self.replica.journal_bytes
 
 
-def following(cluster: Cluster, settings: Settings, empty: Replica) -> tuple[Follower, Engine]:
+def read_journal(
+    cluster: Cluster, settings: Settings, empty: Replica | None = None
+) -> tuple[Follower, Engine]:
     """For a command: the state as last committed, whatever models the settings ask for."""
     topic = settings.topics.journal
     if cluster.admin.topics([topic]):
         follower = Follower(cluster, settings, SharedState(settings.name), any_settings=True)
-        follower.replica = empty
+        follower.replica = empty or follower.replica
         follower.read_all()
         if follower.replica.engine:
             return follower, follower.replica.engine
