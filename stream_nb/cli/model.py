@@ -61,12 +61,12 @@ def reporters(config: Config = None, as_json: AsJson = False) -> None:
     import orjson
 
     from stream_nb.config.loader import load_settings
-    from stream_nb.engine.feedback import reporters as log
+    from stream_nb.engine.feedback.reporters import reporters as reporters_in
     from stream_nb.runtime.commands.live_model import read_live
 
     engine, _ = read_live(load_settings(config))
     classes = engine.predictor.decider.names
-    found = log.reporters(engine.ledger, classes)
+    found = reporters_in(engine.ledger, classes)
     if as_json:
         typer.echo(orjson.dumps([reporter._asdict() for reporter in found]))
         return

@@ -252,7 +252,7 @@ class Engine:
             feedback = [message.is_event for message in messages].count(False)
             self.counts.update(feedback=feedback, repeat=len(messages) - len(new) - feedback)
             found = list(map(self._serial_of, messages, serials.tolist()))
-            messages, found = self.pending.reunite(messages, found, now)
+            messages, found = self.pending.match_to_events(messages, found, now)
             wanted = [
                 s
                 for m, s in zip(messages, found, strict=True)

@@ -42,14 +42,14 @@ class Executor:
             self.evaluation.widen(len(self.model.classes))
 
     def run(
-        self, batch: MicroBatch, users: UserNames, is_followed: bool, is_vetted: bool
+        self, batch: MicroBatch, users: UserNames, is_followed: bool, is_validated: bool
     ) -> tuple[Predictions, Ints, State]:
         """Return each row's prediction, each event's row, and the model's part of the entry.
 
-        Unless the payloads are vetted, the model passes over those that it cannot take.
+        Unless the payloads are validated, the model passes over those that it cannot take.
         """
         entry: State = {}
-        if not is_vetted and (refused := self._refused(batch)):
+        if not is_validated and (refused := self._refused(batch)):
             batch = batch.without(refused)
             entry["taught"] = batch.changes.is_taught
         payloads, actions, rows = self._rows(batch)

@@ -22,18 +22,18 @@ _NO_PREDICTION: dict[str, Any] = {
     "model_version": 0,
 }
 
-_Asking = tuple[Sequence[Message], asyncio.Future[list[dict[str, Any]]]]
+_PendingCall = tuple[Sequence[Message], asyncio.Future[list[dict[str, Any]]]]
 
 
 class Api:
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self._asking = gateway, Batcher(self._predict_together)
+        self._gateway, self._calls = gateway, Batcher(self._predict_together)
 
     async def predict(self, body: bytes) -> Any:
         posting = read_posting(body, _lack_of_event)
         self._check_against_model(posting)
         predicted = asyncio.get_running_loop().create_future()
-        self._asking.add((posting.messages, predicted), len(body))
+        self._calls.add((posting.messages, predicted), len(body))
         return posting.answer(await predicted)
 
     async def feedback(self, body: bytes) -> Any:
@@ -70,15 +70,15 @@ class Api:
                 if objection:
                     raise posting.problem(place, objection, "label")
 
-    def _predict_together(self, askings: Sequence[_Asking]) -> None:
-        askings = [asking for asking in askings if not asking[1].cancelled()]
+    def _predict_together(self, calls: Sequence[_PendingCall]) -> None:
+        calls = [call for call in calls if not call[1].cancelled()]
         try:
-            records = iter(self._served([event for events, _ in askings for event in events]))
+            records = iter(self._served([event for events, _ in calls for event in events]))
         except Exception as error:
-            for _, predicted in askings:
+            for _, predicted in calls:
                 predicted.set_exception(error)
         else:
-            for events, predicted in askings:
+            for events, predicted in calls:
                 predicted.set_result([next(records) for _ in events])
 
     def _served(self, events: Sequence[Message]) -> list[dict[str, Any]]:

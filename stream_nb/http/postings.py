@@ -55,7 +55,8 @@ def read_posting(body: bytes, lack: Callable[[dict[str, Any]], tuple[str, str] |
         try:
             posting.messages.append(_message(fields))
         except BadRecordError as error:
-            raise posting.problem(place, error.args[1], _culprit(error.args[1], fields)) from None
+            sentence = error.args[1]
+            raise posting.problem(place, sentence, _field_at_fault(sentence, fields)) from None
         if len(body) > SAFE_RECORD_BYTES // 8 and _is_too_large(posting.messages[-1]):
             sentence = f"a record that is no mail has at most {SAFE_RECORD_BYTES:,} bytes"
             raise posting.problem(place, sentence, payload_field(fields), ErrorCode.TOO_LARGE)
@@ -113,7 +114,7 @@ def _is_too_large(message: Message) -> bool:
     return len(orjson.dumps(fields_to_publish(message))) > SAFE_RECORD_BYTES
 
 
-def _culprit(sentence: str, fields: dict[str, Any]) -> str:
+def _field_at_fault(sentence: str, fields: dict[str, Any]) -> str:
     """Of the fields that a complaint names, the first that the record has."""
     named = _FIELD_NAME.findall(sentence)
     return next(

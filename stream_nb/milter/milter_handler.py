@@ -60,7 +60,9 @@ class MilterHandler:
     def _rated(self, message: Transaction, rating: Rating) -> Reply:
         limit = self._settings.reject_score
         if limit is not None and rating.score > limit:
-            return Reply("rejected", packets.reject(f"550 5.7.1 Rejected as spam,{rating.named}"))
+            return Reply(
+                "rejected", packets.reject(f"550 5.7.1 Rejected as spam,{rating.id_suffix}")
+            )
         return _accepted(rating.outcome, message, rating)
 
     def _outgoing(self, message: Transaction) -> Reply:

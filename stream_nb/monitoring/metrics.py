@@ -24,7 +24,7 @@ def registry_for(status: Status, read_stats: Callable[[], Stats | None]) -> Coll
     """Also sets the status's callbacks, through which the loops report batches and requests."""
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_Service(status, read_stats))
+    registry.register(_StatusCollector(status, read_stats))
     return registry
 
 
@@ -43,16 +43,16 @@ class _Buckets:
             return Histogram(self._edges, tuple(self._counts), self._total)
 
 
-class _Service(Collector):
+class _StatusCollector(Collector):
     def __init__(self, status: Status, read_stats: Callable[[], Stats | None]) -> None:
         self._status, self._read_stats = status, read_stats
         self._records, self._commits = _Buckets(*_RECORDS), _Buckets(*_SECONDS)
         self._ages, self._requests = _Buckets(*_SECONDS, *_BACKLOG_SECONDS), _Buckets(*_SECONDS)
-        status.on_batch, status.spamd.on_request = self._count, self._requests.observe
+        status.on_batch, status.front_end.on_request = self._count, self._requests.observe
 
     def collect(self) -> list[Metric]:
         stats = self._read_stats()
-        samples = [*(samples_of(stats) if stats else ()), *self._process(), *self._spamd()]
+        samples = [*(samples_of(stats) if stats else ()), *self._process(), *self._front_end()]
         return families(self._status.name, samples)
 
     def _count(self, batch: Batch) -> None:
@@ -76,13 +76,13 @@ class _Service(Collector):
         yield Sample("commit_seconds", self._commits.read())
         yield Sample("end_to_end_seconds", self._ages.read())
 
-    def _spamd(self) -> Iterator[Sample]:
-        spamd = self._status.spamd
-        requests = dict(spamd.requests)
+    def _front_end(self) -> Iterator[Sample]:
+        counts = self._status.front_end
+        requests = dict(counts.requests)
         gauges = {
-            "spamd_connections": spamd.connections,
-            "spamd_backlog_bytes": spamd.backlog_bytes,
-            "spamd_unpublished_total": spamd.unpublished,
+            "spamd_connections": counts.connections,
+            "spamd_backlog_bytes": counts.backlog_bytes,
+            "spamd_unpublished_total": counts.unpublished,
         }
         if self._status.role == "spamd" or any([*requests.values(), *gauges.values()]):
             yield from (Sample("spamd_requests_total", n, key) for key, n in requests.items())

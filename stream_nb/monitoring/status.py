@@ -20,7 +20,9 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class SpamdCounts:
+class FrontEndCounts:
+    """Of spamd, the milter and HTTP together. Their metrics are all named `spamd_*`."""
+
     requests: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By command and outcome. They become metric labels, so neither may be a client's text."""
     connections: int = 0
@@ -48,7 +50,7 @@ class Status:
     lag: dict[str, int] = field(default_factory=dict)
     """In the learner, for each input topic, the offsets that have yet to reach it."""
     on_batch: Callable[[Batch], None] = lambda batch: None
-    spamd: SpamdCounts = field(default_factory=SpamdCounts)
+    front_end: FrontEndCounts = field(default_factory=FrontEndCounts)
 
     def running(self) -> bool:
         """Note that the run loop is alive, and say whether it is to go on."""

@@ -7,14 +7,14 @@ from contextlib import closing
 from functools import partial
 
 from stream_nb.config.settings import Settings
-from stream_nb.engine.challengers.lineup import plan_lineup
+from stream_nb.engine.challengers.reconciling import plan_changes
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.decoder import Decoder
 from stream_nb.engine.records.record import Record
 from stream_nb.runtime.inputs.backlog import Backlog
 from stream_nb.runtime.inputs.group import Inputs
-from stream_nb.runtime.model_changes import follow_settings
+from stream_nb.runtime.model_changes import reconcile_models
 from stream_nb.runtime.outputs import Outputs
 from stream_nb.runtime.replication.follower import Follower, require_whole_journal
 from stream_nb.runtime.replication.replica import Replica
@@ -24,7 +24,7 @@ from stream_nb.runtime.shared_state import SharedState
 from stream_nb.runtime.single_machine import expire_records
 from stream_nb.storage.migrations import VERSION
 from stream_nb.transport.cluster import Cluster
-from stream_nb.transport.event_store import KafkaEventStore
+from stream_nb.transport.event_store import TopicEventStore
 from stream_nb.transport.fencing import learner_id
 from stream_nb.transport.port import Progress
 from stream_nb.transport.schema_registry import schemas_for
@@ -42,7 +42,7 @@ def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events
     if shared.models_at_start is None:
         shared.models_at_start = [*shared.engine.executors] if shared.engine else []
         if shared.engine:  # A standby is to refuse now, and not on the day that it is needed.
-            plan_lineup(settings, shared.engine, shared.models_at_start)
+            plan_changes(settings, shared.engine, shared.models_at_start)
     inputs.subscribe([topics.journal])
     while shared.running() and not inputs.is_elected:
         if inputs.is_elected is not None and shared.role != "standby":
@@ -81,7 +81,7 @@ class Learner:
         self._maintenance_at = 0.0
         self._trimmed = self._trimmable = 0
         self._engine = shared.engine = self._stored_or_new()
-        self._store = KafkaEventStore(
+        self._store = TopicEventStore(
             cluster, f"{settings.name}.event-store", settings.kafka.timeout_seconds
         )
 
@@ -95,7 +95,7 @@ class Learner:
                 records = self._inputs.gather(self._replica, 0.01 if snapshots.is_writing else 0.25)
                 if progress := self._inputs.progress():
                     self._step(records, progress)
-                    snapshots.take_turn()
+                    snapshots.write_next_part()
                     self._hold_back_early_feedback()
 
     def _stored_or_new(self) -> Engine:
@@ -107,7 +107,7 @@ class Learner:
             done = "Upgraded the journal of a" if replica.engine else "Started an empty"
             log.info("%s %s model", done, self._settings.model.kind)
         with self._shared.changing():
-            has_changed = follow_settings(self._settings, engine, at_start)
+            has_changed = reconcile_models(self._settings, engine, at_start)
         # A snapshot in this version also tells scorers that their handoffs will be understood.
         if has_changed or not is_current:
             replica.begin_anew(engine)

@@ -4,19 +4,19 @@ import logging
 from collections.abc import Collection
 
 from stream_nb.config.settings import MAIN, Settings
-from stream_nb.engine.challengers.lineup import change_lineup, plan_lineup
+from stream_nb.engine.challengers.reconciling import apply_changes, plan_changes
 from stream_nb.engine.engine import Engine
 
 log = logging.getLogger(__name__)
 
 
-def follow_settings(settings: Settings, engine: Engine, at_start: Collection[str]) -> bool:
+def reconcile_models(settings: Settings, engine: Engine, at_start: Collection[str]) -> bool:
     """Give an engine the models that the settings name. Return whether anything changed."""
-    change = plan_lineup(settings, engine, at_start)
+    change = plan_changes(settings, engine, at_start)
     if not (change.added or change.dropped):
         return False
     examples = {name: int(engine.executors[name].model.examples.sum()) for name in change.dropped}
-    change_lineup(settings, engine, change)
+    apply_changes(settings, engine, change)
     for name in change.added:
         log.info("Added the challenger %s (start: %s)", name, settings.challengers[name].start)
     for name, count in examples.items():

@@ -30,8 +30,8 @@ _Source: TypeAlias = File | Folder | Index
 class SourceReader:
     """The records of some sources, in order. Unless one is a pipe, they can be read again.
 
-    A record is an event (`id`, perhaps `label`, `user` and `time`, and one of `text`, `mail` in
-    bytes and `features`), or the bytes of one line of JSON Lines, which the engine is to parse.
+    A record is an event (`id`, perhaps `label`, `user` and `time`, and either `mail` in bytes or
+    `text`, `features` or both), or the bytes of a line of JSON Lines, which the engine is to parse.
     """
 
     def __init__(

@@ -38,7 +38,7 @@ class Rating(NamedTuple):
         return f"STREAM_NB_{self.outcome.upper()}" + ",STREAM_NB_UNSURE" * self.unsure
 
     @property
-    def named(self) -> str:
+    def id_suffix(self) -> str:
         """The end of a line that states the verdict."""
         return self.id and f" id={self.id}"
 

@@ -78,7 +78,7 @@ def _report(rating: Rating) -> bytes:
     """Exim users put it in a header, so the words of the reasons are escaped."""
     lines = [
         f"stream-nb: score={rating.score:.1f} required={THRESHOLD} tests={rating.tests}"
-        + rating.named,
+        + rating.id_suffix,
         *(f"{weight:+6.2f} {feature[:60]!a}" for feature, weight in rating.reasons),
     ]
     return "".join(f"{line}\n" for line in lines).encode()

@@ -49,7 +49,7 @@ def fields_of(rating: Rating) -> list[tuple[str, str]]:
     # spamass-milter takes any X-Spam-Flag for a yes, and rspamd looks for "autolearn".
     status = (
         f"{'Yes' if rating.is_spam else 'No'}, score={rating.score:.1f} required={THRESHOLD} "
-        f"tests={rating.tests} autolearn=no{rating.named}"
+        f"tests={rating.tests} autolearn=no{rating.id_suffix}"
     )
     return [
         *[("X-Spam-Flag", "YES")] * rating.is_spam,

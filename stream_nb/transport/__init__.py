@@ -1,1 +1,1 @@
-"""Kafka behind one small port, with two clients."""
+"""Topics behind one small port: on Kafka through either of two clients, or on SQLite."""

@@ -1,4 +1,4 @@
-"""Earlier records, read again from Kafka by their positions."""
+"""Earlier records, read again from their topics by their positions."""
 
 import time
 from collections import defaultdict
@@ -13,7 +13,7 @@ from stream_nb.transport.port import Consumer, Partition
 _WORTH_A_SEEK = 500
 
 
-class KafkaEventStore:
+class TopicEventStore:
     def __init__(self, cluster: Cluster, name: str, timeout: float) -> None:
         self._cluster, self._name, self._timeout = cluster, name, timeout
 

@@ -1,4 +1,4 @@
-"""The interface that each Kafka client implements.
+"""The interface that each Kafka client implements, and so does SQLite.
 
 No call waits for ever. Each may raise TransportError, after which the client is only closed, or
 UserError.

@@ -80,7 +80,7 @@ class SchemaRegistry:
             raise self._away(error) from None
 
     def _look_up(self, schema_id: SchemaId) -> None:
-        schemas = self._patiently(schema_id)
+        schemas = self._with_retries(schema_id)
         if schemas is None:
             self._unusable[schema_id] = f"the registry has no schema {schema_id}"
         elif (kind := schemas[-1].schema_type or "AVRO") != "AVRO":
@@ -91,7 +91,7 @@ class SchemaRegistry:
             except Exception as error:  # fastavro has no one error for a bad schema.
                 self._unusable[schema_id] = f"schema {schema_id} cannot be used: {error!r}"
 
-    def _patiently(self, schema_id: SchemaId) -> list[Any] | None:
+    def _with_retries(self, schema_id: SchemaId) -> list[Any] | None:
         deadline, has_warned = time.monotonic() + self._patience, False
         while True:
             try:

@@ -61,7 +61,7 @@ def busy(stream):
     status = process.status
     status.current_at, status.journal_bytes, status.lag = time.time(), 9, {"events": 3}
     status.on_batch(Batch(10, 0.01, 0.02))
-    status.spamd.requests["check", "ham"] += 1
+    status.front_end.requests["check", "ham"] += 1
     return process
 
 
@@ -195,7 +195,7 @@ def test_a_step_that_failed_half_way_is_never_exported(mail):
 
 def test_batches_and_requests_fall_in_their_buckets(mail):
     process = busy(mail)
-    process.status.spamd.on_request(40)
+    process.status.front_end.on_request(40)
     assert process.values("batch_records_bucket", le="3.0") == [0]
     assert process.values("batch_records_bucket", le="10.0") == [1]
     assert process.values("end_to_end_seconds_sum") == [0.02]

@@ -1,9 +1,9 @@
-from stream_nb.monitoring.status import SpamdCounts
+from stream_nb.monitoring.status import FrontEndCounts
 from stream_nb.serving.outbox import Outbox, PendingRecord
 
 
 def test_records_stay_in_order_until_they_are_settled():
-    counts = SpamdCounts()
+    counts = FrontEndCounts()
     outbox, records = (
         Outbox(10**6, counts),
         [PendingRecord(b"", b"%d" % n * 1000) for n in range(3)],
@@ -19,7 +19,7 @@ def test_records_stay_in_order_until_they_are_settled():
 
 
 def test_an_outage_refuses_feedback_and_keeps_verdicts():
-    counts, heard = SpamdCounts(), []
+    counts, heard = FrontEndCounts(), []
     outbox, verdict = Outbox(10**6, counts), PendingRecord(b"", b"event", b"verdict")
     outbox.put(PendingRecord(b"", b"label", None, heard.append))
     outbox.put(verdict)

@@ -1,7 +1,7 @@
 """A stream's models, changed as a restart or a promotion would change them."""
 
-from stream_nb.engine.challengers.lineup import change_lineup, lineup_mismatch, plan_lineup
 from stream_nb.engine.challengers.promotion import PROMOTE_HEADER
+from stream_nb.engine.challengers.reconciling import apply_changes, models_mismatch, plan_changes
 from stream_nb.engine.factory import restore_engine
 from stream_nb.engine.records import handoff
 from stream_nb.errors import UserError
@@ -12,9 +12,9 @@ from tests.support.streams import settings_with
 def restart(stream, **overrides):
     settings = settings_with(**stream.overrides | overrides)
     engine = restore_engine(settings, codec.decode(stream.snapshot_bytes))
-    if problem := lineup_mismatch(settings, engine):
+    if problem := models_mismatch(settings, engine):
         raise UserError(problem)
-    change_lineup(settings, engine, plan_lineup(settings, engine, engine.executors))
+    apply_changes(settings, engine, plan_changes(settings, engine, engine.executors))
     stream.settings, stream.engine = settings, engine
     return stream
 

@@ -8,7 +8,7 @@ from stream_nb.config.loader import load_settings
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.message import encode
 from stream_nb.engine.records.record import Record
-from stream_nb.runtime.model_changes import follow_settings
+from stream_nb.runtime.model_changes import reconcile_models
 from stream_nb.storage import codec
 from tests.support.deployment import environment
 
@@ -52,7 +52,7 @@ class Stream:
         """Another stream, which has applied this one's changes."""
         other = copy.copy(self)
         other.engine = build_engine(self.settings)
-        follow_settings(self.settings, other.engine, ())
+        reconcile_models(self.settings, other.engine, ())
         for change in self.changes:
             other.engine.apply(codec.decode(change))
         return other

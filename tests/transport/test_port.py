@@ -11,7 +11,7 @@ from kafka.partitioner.default import murmur2
 from stream_nb.config.connection import Connection
 from stream_nb.errors import UserError
 from stream_nb.transport.cluster import Cluster
-from stream_nb.transport.event_store import KafkaEventStore
+from stream_nb.transport.event_store import TopicEventStore
 from stream_nb.transport.failures import TransportError
 from stream_nb.transport.partitioner import partitions_of
 from stream_nb.transport.port import Progress
@@ -237,7 +237,7 @@ def test_reading_from_a_deleted_offset_fails_instead_of_skipping(cluster, topic,
 def test_recall_finds_what_is_left(cluster, topic, deployment):
     deployment.produce(*(b"%d" % n for n in range(3000)), partition=0)
     cluster.admin.trim((topic, 0), 10)
-    recall = KafkaEventStore(cluster, "recall", 20)
+    recall = TopicEventStore(cluster, "recall", 20)
     places = [(topic, 0, n) for n in (5, 10, 11, 700, 2999, 3000)] + [("absent", 0, 0)]
     for _ in range(2):
         found = {record.offset: record.value for record in recall(places)}

@@ -94,8 +94,8 @@ class ModelSet:
         reasons = serving.predictor.explain([event.payload for event in batch.events])
         entries = {}
         for name, executor in self.executors.items():
-            is_vetted = executor is serving and (batch.is_admitted or not self.has_changed)
-            by_row, rows, entries[name] = executor.run(batch, users, is_followed, is_vetted)
+            is_validated = executor is serving and (batch.is_admitted or not self.has_changed)
+            by_row, rows, entries[name] = executor.run(batch, users, is_followed, is_validated)
             if executor is serving:
                 predictions = by_row.of_events(batch.events, rows, batch.repeats, reasons)
         return predictions, {

@@ -1,6 +1,7 @@
 """The part of the ledger that all models share: the recent events, and the labels they got.
 
-What a model served for an event, and what it learned from it, is in its `EvaluationState`.
+What was predicted for an event is in an `EvaluationState`, and what each model learned from it is
+in its `Executor`.
 """
 
 from typing import NamedTuple, Self

@@ -33,7 +33,7 @@ class PendingFeedback:
         keys = self._keys
         return bool(keys) and any(event.key in keys or event.digest in keys for event in events)
 
-    def reunite(
+    def match_to_events(
         self, messages: Sequence[Message], serials: Sequence[int], now: float
     ) -> tuple[list[Message], list[int]]:
         """Hold feedback that has no event yet, and put held feedback right behind its event."""

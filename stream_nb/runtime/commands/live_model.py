@@ -117,8 +117,8 @@ def write_live(
         else:
             engine = anew or engine_around(settings, name, model)
             engine.pending = live.pending if live else engine.pending
-        witnessed = Inputs(cluster, settings).journal_number()
-        replica.number = max(replica.number, witnessed) + _NUMBERS_SKIPPED
+        last_seen = Inputs(cluster, settings).journal_number()
+        replica.number = max(replica.number, last_seen) + _NUMBERS_SKIPPED
         replica.begin_anew(engine)
         replica.write_snapshot(producer, follower.offset("last"))
     return engine

@@ -10,7 +10,7 @@ from stream_nb.runtime.replication.follower import read_journal
 from stream_nb.runtime.replication.replica import Replica
 from stream_nb.storage import codec, journal
 from stream_nb.transport.cluster import Cluster
-from stream_nb.transport.event_store import KafkaEventStore
+from stream_nb.transport.event_store import TopicEventStore
 from stream_nb.transport.schema_registry import schemas_for
 
 
@@ -29,7 +29,7 @@ class WatchedReplica(Replica):
 def ask(settings: Settings, question: Question) -> Explanation:
     """The ledger knows where the event lies, so no topic but the journal is searched."""
     with Cluster(settings.kafka) as cluster:
-        store = KafkaEventStore(cluster, f"{settings.name}.explain", settings.kafka.timeout_seconds)
+        store = TopicEventStore(cluster, f"{settings.name}.explain", settings.kafka.timeout_seconds)
         decoder = Decoder(settings, schemas_for(settings, threading.Event()))
         explainer = Explainer(question, store, decoder)
         _, engine = read_journal(cluster, settings, WatchedReplica(settings, explainer))

@@ -24,7 +24,7 @@ _SPARE_PORTS = 100
 def spamd_alone(gateway: Gateway, status: Status) -> list[Listener]:
     own = gateway.settings.spamd
     return [
-        SpamdListener(_listen(own, "spamd"), gateway, MemoryBudget(own.max_bytes), status.spamd)
+        SpamdListener(_listen(own, "spamd"), gateway, MemoryBudget(own.max_bytes), status.front_end)
     ]
 
 
@@ -38,7 +38,7 @@ def every_listener(gateway: Gateway, status: Status, metrics: CollectorRegistry)
     settings = gateway.settings
     check_exposure(settings.http)
     largest = max(it.max_bytes for it in (settings.http, settings.spamd, settings.milter))
-    common = gateway, MemoryBudget(largest), status.spamd
+    common = gateway, MemoryBudget(largest), status.front_end
     http = HttpListener(_listen(settings.http, "http"), *common, pages_of(status, metrics))
     if not takes_text(settings):
         return [http]

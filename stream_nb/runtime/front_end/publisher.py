@@ -29,7 +29,7 @@ def publish(settings: Settings, topic: str, outbox: Outbox, closed: threading.Ev
     while outbox or not closed.is_set():
         try:
             with Cluster(settings.kafka) as cluster:
-                _empty(cluster, settings, topic, outbox, closed)
+                _drain(cluster, settings, topic, outbox, closed)
         except (TransportError, UserError) as error:
             outbox.refuse_feedback()
             log.warning("Cannot publish: %s; %d messages wait", error, len(outbox))
@@ -37,7 +37,7 @@ def publish(settings: Settings, topic: str, outbox: Outbox, closed: threading.Ev
                 return
 
 
-def _empty(
+def _drain(
     cluster: Cluster, settings: Settings, topic: str, outbox: Outbox, closed: threading.Event
 ) -> None:
     ensure_topics(cluster.admin, settings, [topic])

@@ -81,7 +81,7 @@ def _run_threads(
     """`work` keeps the engine up to date."""
     return_large_blocks()
     shared.has_clients = True
-    outbox = Outbox(int(settings.spamd.backlog_megabytes * _MEGABYTE), shared.spamd)
+    outbox = Outbox(int(settings.spamd.backlog_megabytes * _MEGABYTE), shared.front_end)
     listeners = listen(Gateway(settings, shared.reading, outbox))
     closed, topic = threading.Event(), json_topic(settings)
     crashes: list[Exception] = []
@@ -100,7 +100,7 @@ def _run_threads(
         answering.join()
         closed.set()
         publishing.join(_LAST_RECORDS_SECONDS)
-        if lost := shared.spamd.unpublished + len(outbox):
+        if lost := shared.front_end.unpublished + len(outbox):
             log.warning("%d messages were answered but not published", lost)
     if crashes:
         raise crashes[0]

@@ -53,7 +53,7 @@ class Inputs:
         self._fetcher.hold_back(topics)
 
     def journal_number(self) -> int:
-        """The highest entry of the journal that the group's offsets bear witness to."""
+        """The highest entry of the journal that the group's offsets name."""
         partitions = all_partitions(self._admin.topics(self._settings.topics.inputs))
         notes = [note for _, note in self._consumer.committed(partitions).values()]
         return max(map(journal.number_in, notes), default=0)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
 from stream_nb.config.settings import Settings
-from stream_nb.engine.challengers.lineup import change_lineup, plan_lineup
+from stream_nb.engine.challengers.reconciling import apply_changes, plan_changes
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.mapping.avro import Schemas, no_schemas
@@ -59,7 +59,7 @@ class Checklist(ExitStack):
         if not self._hidden:
             yield from findings("journal", self._check_journal(cluster))
         if self._engine:
-            yield from findings("models", _check_lineup(settings, self._engine))
+            yield from findings("models", _check_models(settings, self._engine))
         for name in dict.fromkeys([*settings.topics.events, *settings.topics.labels]):
             table = settings.input.get(name)
             lacks_schemas = table and table.needs_registry and self._schemas is no_schemas
@@ -118,13 +118,13 @@ class Checklist(ExitStack):
         settings, inputs = self._settings, Inputs(cluster, self._settings)
         read = {name: it for name, it in self._existing.items() if name in settings.topics.inputs}
         read = read if self._serves_groups(cluster) else {}
-        witnessed = inputs.journal_number() if read else 0
+        last_seen = inputs.journal_number() if read else 0
         replica = Replica(settings)
         if settings.topics.journal in self._existing:
             follower = Follower(cluster, settings, SharedState(settings.name))
             follower.read_all()
             replica = follower.replica
-        require_whole_journal(settings, replica, witnessed)
+        require_whole_journal(settings, replica, last_seen)
         if read:
             inputs.starts(all_partitions(read), replica)
         self._engine = replica.engine or self._engine
@@ -140,10 +140,10 @@ class Checklist(ExitStack):
         return True
 
 
-def _check_lineup(settings: Settings, engine: Engine) -> Notes:
+def _check_models(settings: Settings, engine: Engine) -> Notes:
     """Do to this copy of the engine what the next learner will do as it starts."""
-    change = plan_lineup(settings, engine, [*engine.executors])
-    change_lineup(settings, engine, change)
+    change = plan_changes(settings, engine, [*engine.executors])
+    apply_changes(settings, engine, change)
     kinds = [f"{name} ({settings.of_model(name).model.kind})" for name in settings.model_names]
     yield OK, f"{', '.join(kinds)}; {engine.serving} serves"
     for name in change.dropped:

@@ -19,7 +19,7 @@ from stream_nb.engine.text_with_fields import features_of
 from stream_nb.runtime.preflight.findings import FAILED, OK, SAMPLE, WARNING, Notes
 from stream_nb.sources.tables.columns import holds_numbers
 from stream_nb.transport.cluster import Cluster
-from stream_nb.transport.event_store import KafkaEventStore
+from stream_nb.transport.event_store import TopicEventStore
 from stream_nb.transport.topics import all_partitions
 
 _PARTITIONS = 8
@@ -64,7 +64,7 @@ def _last_records(cluster: Cluster, settings: Settings, topic: str, count: int) 
     firsts, ends = (cluster.admin.offsets(partitions, edge) for edge in ("first", "stable"))
     fullest = sorted(partitions, key=lambda at: firsts[at] - ends[at])[:_PARTITIONS]
     positions = [(*at, n) for at in fullest for n in range(firsts[at], ends[at])[-count:]]
-    store = KafkaEventStore(cluster, f"{settings.name}.check", settings.kafka.timeout_seconds)
+    store = TopicEventStore(cluster, f"{settings.name}.check", settings.kafka.timeout_seconds)
     return sorted(store(positions), key=lambda record: record.timestamp) if positions else []
 
 

@@ -28,12 +28,12 @@ class StoppedError(Exception):
     """The process was told to stop in the middle of a long task."""
 
 
-def require_whole_journal(settings: Settings, replica: Replica, witnessed: int) -> None:
-    """`witnessed` is the last entry that the group's offsets name."""
-    if witnessed > replica.number:
+def require_whole_journal(settings: Settings, replica: Replica, last_seen: int) -> None:
+    """`last_seen` is the last entry that the group's offsets name."""
+    if last_seen > replica.number:
         raise StateError(
             f"the journal {settings.topics.journal} has been deleted or cut short: it ends at "
-            f"entry {replica.number}, but group {settings.name} has seen {witnessed}; {REMEDY}"
+            f"entry {replica.number}, but group {settings.name} has seen {last_seen}; {REMEDY}"
         )
 
 

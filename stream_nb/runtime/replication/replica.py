@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from stream_nb.config.settings import Settings
-from stream_nb.engine.challengers.lineup import lineup_mismatch
+from stream_nb.engine.challengers.reconciling import models_mismatch
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import restore_engine
 from stream_nb.errors import StateError
@@ -69,7 +69,7 @@ class Replica:
             if entry["change"]:
                 self.engine.apply(entry["change"])
             if self.engine.serving != serving:
-                self.settings_mismatch = lineup_mismatch(self._settings, self.engine)
+                self.settings_mismatch = models_mismatch(self._settings, self.engine)
             self._read_inputs(entry)
             self._note_entry(stored.size)
         if stored.data:
@@ -116,7 +116,7 @@ class Replica:
 
     def _load(self, snapshot: State) -> None:
         self.engine = restore_engine(self._settings, snapshot)
-        self.settings_mismatch = lineup_mismatch(self._settings, self.engine)
+        self.settings_mismatch = models_mismatch(self._settings, self.engine)
         self._read_inputs(snapshot)
 
     def _snapshot(self) -> State:

@@ -13,7 +13,7 @@ from stream_nb.transport.port import Producer
 
 log = logging.getLogger(__name__)
 
-_LEAST_BYTES_A_TURN = 1_500_000
+_LEAST_BYTES_A_PART = 1_500_000
 _TIMES_THE_ENTRIES = 4
 """A snapshot is written at least so many times as fast as the entries that follow it."""
 
@@ -45,7 +45,7 @@ class SnapshotWriter:
     def is_writing(self) -> bool:
         return self._snapshot is not None
 
-    def take_turn(self) -> None:
+    def write_next_part(self) -> None:
         """Begin a snapshot if one is due, or go on with the one that is under way."""
         if not self._snapshot:
             if self._replica.needs_snapshot:
@@ -73,7 +73,7 @@ class SnapshotWriter:
     def _advance(self, snapshot: _UnderWay) -> None:
         replica, chunks = self._replica, []
         owed = _TIMES_THE_ENTRIES * (replica.journal_bytes - snapshot.journal_bytes)
-        goal = max(snapshot.size + _LEAST_BYTES_A_TURN, owed)
+        goal = max(snapshot.size + _LEAST_BYTES_A_PART, owed)
         try:
             while snapshot.size < goal and (chunk := snapshot.records.take()):
                 chunks.append(chunk)

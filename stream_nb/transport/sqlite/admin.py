@@ -47,7 +47,7 @@ class Admin(Client):
         return {at: extents[at].first if edge == "first" else extents[at].next for at in partitions}
 
     def trim(self, partition: Partition, before: int) -> None:
-        self._patiently(lambda: self._delete(partition, before))
+        self._with_retries(lambda: self._delete(partition, before))
 
     def _delete(self, partition: Partition, before: int) -> None:
         with self._transaction() as database:

@@ -107,7 +107,7 @@ class Client:
         except OSError as error:
             raise unusable(self._folder, error) from None
 
-    def _patiently(self, write: Callable[[], None]) -> None:
+    def _with_retries(self, write: Callable[[], None]) -> None:
         """Wait for room on the disk as for a broker, since a learner that fails must restore."""
         deadline = time.monotonic() + self._timeout
         for attempt in count():

@@ -32,7 +32,7 @@ class Producer(Client):
         self._partitions: dict[str, int] = {}
 
     def fence(self) -> None:
-        self._patiently(self._take_next_epoch)
+        self._with_retries(self._take_next_epoch)
 
     def begin(self) -> None:
         """The database is not locked until the commit."""
@@ -63,7 +63,7 @@ class Producer(Client):
             self._write(None)
 
     def commit(self, progress: Progress | None = None) -> None:
-        self._patiently(lambda: self._write(progress))
+        self._with_retries(lambda: self._write(progress))
 
     def _write(self, progress: Progress | None) -> None:
         with self._transaction() as database:

@@ -58,7 +58,7 @@ class Local:
 
     def __init__(self, stream=None, kind=SpamdListener, backlog=1 << 24, **own):
         self.status = SharedState("test", engine=stream and stream.engine)
-        self.counts = self.status.spamd
+        self.counts = self.status.front_end
         self.outbox = Outbox(backlog, self.counts)
         settings = settings_with(**{f"{kind.section}__{key}": it for key, it in own.items()})
         gateway = Gateway(settings, self.status.reading, self.outbox)

@@ -4,7 +4,7 @@ import pytest
 
 from stream_nb import MultinomialNB, TextFeatures
 from stream_nb.engine.challengers.importing import continues_stream, import_into
-from stream_nb.engine.challengers.lineup import plan_lineup
+from stream_nb.engine.challengers.reconciling import plan_changes
 from stream_nb.errors import UserError
 from tests.support.challengers import counts_of, examples_of, promote, restart
 from tests.support.streams import Stream, settings_with
@@ -53,7 +53,7 @@ def test_the_serving_challenger_becomes_main_once_the_settings_describe_it_so(st
 def test_an_old_standby_neither_drops_nor_brings_back_a_challenger(stream):
     promote(stream, "rival")
     older = settings_with(challengers={"gone": {}})
-    assert plan_lineup(older, stream.engine, at_start=["main", "gone"]) == ([], [], None)
+    assert plan_changes(older, stream.engine, at_start=["main", "gone"]) == ([], [], None)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The settings say which models exist, and a learner brings the journal in line as it starts."""
+"""The settings say which models exist, and a learner adds or drops the others as it starts."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -11,14 +11,14 @@ from stream_nb.engine.factory import settings_mismatch
 from stream_nb.errors import UserError
 
 
-class LineupChange(NamedTuple):
+class ModelChanges(NamedTuple):
     added: list[str]
     dropped: list[str]
     successor: str | None
     """The serving challenger, if `[model]` now describes it. It takes the place of `main`."""
 
 
-def lineup_mismatch(settings: Settings, engine: Engine) -> str | None:
+def models_mismatch(settings: Settings, engine: Engine) -> str | None:
     """Name the first setting that differs from what one of the engine's models was made with."""
     successor = _successor(settings, engine)
     names = [name for name in engine.executors if name in settings.model_names]
@@ -26,7 +26,7 @@ def lineup_mismatch(settings: Settings, engine: Engine) -> str | None:
     return next(filter(None, problems), None)
 
 
-def plan_lineup(settings: Settings, engine: Engine, at_start: Collection[str]) -> LineupChange:
+def plan_changes(settings: Settings, engine: Engine, at_start: Collection[str]) -> ModelChanges:
     """`at_start` names the models that the journal had when the settings were read.
 
     What has come or gone since is the work of newer settings, which an old standby must not undo.
@@ -41,10 +41,10 @@ def plan_lineup(settings: Settings, engine: Engine, at_start: Collection[str]) -
             f"`stream-nb model promote {MAIN}`"
         )
     added = [name for name in wanted if name not in present and name not in at_start]
-    return LineupChange(added, [MAIN if it == successor else it for it in dropped], successor)
+    return ModelChanges(added, [MAIN if it == successor else it for it in dropped], successor)
 
 
-def change_lineup(settings: Settings, engine: Engine, change: LineupChange) -> None:
+def apply_changes(settings: Settings, engine: Engine, change: ModelChanges) -> None:
     """No model is dropped unless all new ones could start."""
     for name in change.added:
         start_challenger(settings, engine, name)
