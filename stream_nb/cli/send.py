@@ -18,6 +18,7 @@ from stream_nb.sources.summary import ReadingSummary
 if TYPE_CHECKING:
     from stream_nb.config.settings import Settings
     from stream_nb.runtime.commands.sender import Outgoing, Sender
+    from stream_nb.runtime.commands.sent_log import SentLog
 
 _STATE_HELP = "Note here what was sent, and send only what has changed since."
 
@@ -81,7 +82,7 @@ def send(
             deque(records, maxlen=0)
             typer.echo("\n".join([*summary.lines(), f"Would send {_count(summary.taken.total())}"]))
             return
-        sender = (_forget if forget else _send)(records, settings, summary)
+        sender = (_forget if forget else _send)(records, settings, summary, sent_log)
     if summary.has_mailbox and state is None and not forget:
         typer.echo(
             "If you send this mailbox regularly, add --state FILE. Without it, mail is learned "
@@ -95,13 +96,18 @@ def send(
         )
 
 
-def _send(records: Iterator["Outgoing"], settings: "Settings", summary: ReadingSummary) -> "Sender":
+def _send(
+    records: Iterator["Outgoing"],
+    settings: "Settings",
+    summary: ReadingSummary,
+    sent_log: "SentLog | None",
+) -> "Sender":
     """Send the records, and say how many went even if the reading fails half-way."""
     from stream_nb.runtime.commands.sender import Sender
     from stream_nb.transport.cluster import Cluster
 
     with Cluster(settings.kafka) as cluster:
-        sender, is_complete = Sender(cluster, settings), False
+        sender, is_complete = Sender(cluster, settings, sent_log), False
         try:
             sender.send_outgoing(records)
             is_complete = True
@@ -115,13 +121,16 @@ def _send(records: Iterator["Outgoing"], settings: "Settings", summary: ReadingS
 
 
 def _forget(
-    records: Iterator["Outgoing"], settings: "Settings", summary: ReadingSummary
+    records: Iterator["Outgoing"],
+    settings: "Settings",
+    summary: ReadingSummary,
+    sent_log: "SentLog | None",
 ) -> "Sender":
     """Send the records, and fail if any names an event that the learner does not know."""
     from stream_nb.runtime.commands.unknown_events import UnknownEvents
 
     unknown = UnknownEvents(settings)
-    sender = _send(unknown.counting(records), settings, summary)
+    sender = _send(unknown.counting(records), settings, summary, sent_log)
     if sender.sent and not unknown.is_certain:
         typer.echo("Nothing is known to be forgotten yet: the learner is away or behind.", err=True)
     elif unknown.count:

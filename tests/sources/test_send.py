@@ -97,3 +97,12 @@ def test_another_file_is_not_taken_for_the_state(write):
     with pytest.raises(UserError, match="cannot keep the state"), open_sent_log(path, False):
         pass
     assert path.read_text() == mail("These are notes. " * 20)
+
+
+def test_a_record_that_was_too_large_is_not_noted_as_sent(write, tmp_path):
+    path = write("t.jsonl", '{"id": 1, "text": "a"}\n{"id": 2, "text": "%s"}' % ("a " * 4_500_000))
+    config = write("one.toml", 'data_dir = "data"')
+    command = ["send", "--config", config, "--state", str(tmp_path / "sent.db"), path]
+    assert "left out 1 too large" in str(CliRunner().invoke(app, command).exception)
+    again = CliRunner().invoke(app, [*command, "--dry-run"])
+    assert again.stdout.splitlines()[-1] == "Would send 1 record"

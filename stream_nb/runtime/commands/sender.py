@@ -106,8 +106,11 @@ def _unwrapped(
 
 
 class Sender:
-    def __init__(self, cluster: Cluster, settings: Settings) -> None:
-        topics = settings.topics
+    def __init__(
+        self, cluster: Cluster, settings: Settings, sent_log: SentLog | None = None
+    ) -> None:
+        """Records that prove too large are taken out of `sent_log` again."""
+        topics, self._sent_log = settings.topics, sent_log
         self.topic = json_topic(settings)
         ensure_topics(cluster.admin, settings, [self.topic])
         self._admin, self._topics, self._producer = cluster.admin, topics, cluster.producer()
@@ -135,6 +138,8 @@ class Sender:
         value = self._value(record, event)
         if len(value) > SAFE_RECORD_BYTES and len(value) > self._limit:
             self.too_large.append(place)
+            if self._sent_log and event:
+                self._sent_log.remove(event)
             return
         name = event and event.get("id")
         key = str(name).encode()[:MAX_ID_LENGTH] if isinstance(name, str | int) else None

@@ -30,6 +30,10 @@ class SentLog:
         if event.get("id") is not None:
             self._database.execute("REPLACE INTO sent VALUES (?, ?)", _digests(event))
 
+    def remove(self, event: dict[str, Any]) -> None:
+        """Take back the note of a record that could not be sent."""
+        self._database.execute("DELETE FROM sent WHERE event = ? AND content = ?", _digests(event))
+
 
 def _digests(event: dict[str, Any]) -> tuple[bytes, bytes]:
     name = orjson.dumps([event.get("user"), event.get("id")])
