@@ -117,9 +117,8 @@ class Classifier:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        features = dict(state["features"])
-        if features.pop("version") > FEATURES_VERSION:
-            raise LaterReleaseError("the stored model has features of a later version")
+        require_known_features(state, "the stored model")
+        features = {name: value for name, value in state["features"].items() if name != "version"}
         return cls(registry.from_state(state["model"]), features)
 
     def _update(
@@ -139,6 +138,12 @@ class Classifier:
             return [{**update, "starts": kept.starts, "ids": kept.ids}]
         features = [text_with_fields.to_stored(examples[row]) for row in rows.tolist()]
         return [{**update, "features": features}]
+
+
+def require_known_features(stored: State, subject: str) -> None:
+    """Refuse a stored model whose features this release cannot make. `subject` names it."""
+    if stored.get("features", {}).get("version", FEATURES_VERSION) > FEATURES_VERSION:
+        raise LaterReleaseError(f"{subject} has features of a later version")
 
 
 def _dicts(payloads: Sequence[Any]) -> tuple[Sequence[int], Sequence[Example]]:

@@ -11,17 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from stream_nb.config.settings import ModelSettings, Settings
+from stream_nb.engine.classifier import require_known_features
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.factory import build_engine
 from stream_nb.engine.records.message import Message
 from stream_nb.errors import StateError, UserError
-from stream_nb.features import FEATURES_VERSION
+from stream_nb.features.mail import MailFeatures
+from stream_nb.features.text import TextFeatures
 from stream_nb.models import registry
 from stream_nb.models._core.batch_model import Core
 from stream_nb.models.protocol import Model
-from stream_nb.offline.river_adapter import FEATURE_CLASSES, RiverAdapter, known_classes
+from stream_nb.offline.river_adapter import RiverAdapter, known_classes
 from stream_nb.storage import model_files
 
+_FEATURE_CLASSES: dict[type, type] = {str: TextFeatures, bytes: MailFeatures}
 _CACHE_MEGABYTES = 8
 """Reading an event again from a local file is cheap, so few need to wait in memory."""
 
@@ -82,8 +85,7 @@ def _from_file(name: str, settings: Settings) -> Candidate:
         raise UserError(
             f"cannot evaluate {name} ({error}): give a file from `save` or `stream-nb model export`"
         ) from None
-    if features.get("version", FEATURES_VERSION) > FEATURES_VERSION:
-        raise UserError(f"{name} has features of a later release: upgrade stream-nb")
+    require_known_features(stored, name)
     return Candidate(name, _with_features(settings, features), model)
 
 
@@ -94,7 +96,7 @@ def _from_classifier(
     from river.compose import Pipeline  # It is slow to load.
 
     steps = list(classifier.steps.values()) if isinstance(classifier, Pipeline) else [classifier]
-    served = {FEATURE_CLASSES.get(type(event.payload)) for event in sample}
+    served = {_FEATURE_CLASSES.get(type(event.payload)) for event in sample}
     if type(steps[0]) in served and len(steps) > 1:
         settings = _with_features(settings, vars(steps[0]))
         classifier = steps[1] if len(steps) == 2 else Pipeline(*steps[1:])

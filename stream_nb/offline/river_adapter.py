@@ -5,28 +5,24 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NoReturn
 
 import numpy as np
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.decisions.policy import Decider, Policy
+from stream_nb.engine.extractor import Extractor
 from stream_nb.engine.records.message import Label, Message
 from stream_nb.errors import UserError
 from stream_nb.evaluation.scorecard import by_index, log_proba_one
 from stream_nb.examples import NO_CLASS, Bools, Example, Examples, Floats, HashedRows, Ints
-from stream_nb.features.hashed import HashedFeatures
-from stream_nb.features.mail import MailFeatures
-from stream_nb.features.text import TextFeatures
 from stream_nb.models._core.checks import plain
 from stream_nb.models.protocol import LEARN, UNLEARN, Origins, RowActions, Trace
 from stream_nb.models.risk import name_of
 
 log = logging.getLogger(__name__)
 
-FEATURE_CLASSES: dict[type, type[HashedFeatures]] = {str: TextFeatures, bytes: MailFeatures}
-"""The class that makes the features of each type of payload."""
 _MANY_EXAMPLES = 2**31
 """The count assumed for a class that a classifier knows already, since river does not report it."""
 
@@ -138,11 +134,9 @@ def known_classes(
 
 
 def _answers(classifier: Any, sample: Sequence[Message], settings: Settings) -> Iterator[Any]:
-    options = settings.features.model_dump()
-    features = {shape: made(**options) for shape, made in FEATURE_CLASSES.items()}
     payloads = [event.payload for event in sample if event.payload is not None]
-    rows = [it if isinstance(it, dict) else features[type(it)].transform_one(it) for it in payloads]
-    for x in _dicts(rows):
+    batches = Extractor(settings.features.model_dump()).examples(payloads)
+    for x in chain.from_iterable(map(_dicts, batches)):
         # An untrained classifier may fail to predict. Any other failure recurs in the run.
         with suppress(Exception):
             yield classifier.predict_proba_one(x)

@@ -6,6 +6,7 @@ from stream_nb import MultinomialNB, TextFeatures
 from stream_nb.engine.challengers.importing import continues_stream, import_into
 from stream_nb.engine.challengers.reconciling import plan_changes
 from stream_nb.errors import UserError
+from stream_nb.storage import model_files
 from tests.support.challengers import counts_of, examples_of, promote, restart
 from tests.support.streams import Stream, settings_with
 
@@ -108,3 +109,11 @@ def test_an_import_of_another_kind_passes_over_labels_that_it_cannot_learn():
         {"id": 1, "label": "spam"}
     )
     assert examples_of(stream) == {"main": {"ham": 1, "spam": 1}}
+
+
+def test_a_file_with_features_of_a_later_release_is_refused(stream, tmp_path):
+    exported = stream.engine.predictor.classifier.to_state()
+    exported["features"]["version"] += 1
+    model_files.write(path := str(tmp_path / "later.snb"), exported)
+    with pytest.raises(UserError, match="upgrade stream-nb"):
+        restart(stream, challengers={"later": {"start": path}})

@@ -10,6 +10,8 @@ from river import linear_model, naive_bayes, preprocessing
 from sklearn.metrics import roc_auc_score
 
 from stream_nb import GaussianNB, MultinomialNB, TextFeatures
+from stream_nb.config.settings import FeatureSettings
+from stream_nb.engine.records.redaction import Redactor
 from stream_nb.errors import UserError
 from stream_nb.storage import model_files
 from tests.support.evaluating import (
@@ -127,3 +129,10 @@ def test_mistakes_with_a_models_file_are_named(later, tmp_path):
     ]:
         with pytest.raises(UserError, match=cause):
             evaluate(later, *options)
+
+
+def test_a_users_own_classifier_takes_events_that_were_stored_as_hashes(tmp_path, importable):
+    redactor, model = Redactor("hashes", FeatureSettings()), importable(naive_bayes.MultinomialNB())
+    clear = write_lines(tmp_path / "clear.jsonl", texts(50))
+    hashed = write_lines(tmp_path / "hashed.jsonl", map(redactor.record, texts(50)))
+    assert evaluate(hashed, "--model", model) == evaluate(clear, "--model", model)

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.challengers.reordered import with_classes
+from stream_nb.engine.classifier import require_known_features
 from stream_nb.engine.decisions.label_validator import LabelValidator
 from stream_nb.engine.engine import Engine
 from stream_nb.engine.executor import Executor
@@ -58,6 +59,7 @@ def new_classes(settings: Settings, engine: Engine, name: str, model: Model) -> 
 
 def model_in(exported: State) -> Model:
     """It forgets the serials and users of the stream that it came from."""
+    require_known_features(exported, "the model's file")
     model = registry.from_state(exported["model"])
     model.forget_origins()
     return model
