@@ -98,6 +98,7 @@ def scaled_out(address: str, name: str, count: int | None, labeled: bool) -> Non
     for client in CLIENTS:
         contenders[f"scorer, {client}"] = partial(scorer, client)
         contenders[f"its learner, {client}"] = learner_costs.pop
+        contenders[f"a learner alone, {client}"] = partial(ours, address, client, values)
     compare(
         f"Scaled out: {'labeled' if labeled else 'unlabeled'} {name}",
         contenders,

@@ -70,6 +70,7 @@ def unpack(packed: bytes, counts: Counter[str]) -> list[Message]:
         senders = map(MailSender._make, features["senders"].tolist())
         columns = (features[key].tolist() for key in ("rows", "lengths", "is_mail"))
         for row, length, is_mail in zip(*columns, strict=True):
-            payloads[row] = Hashed(ids[start : start + length], next(senders) if is_mail else None)
+            fields = ids[start : start + length], next(senders) if is_mail else None, None
+            payloads[row] = new_tuple(Hashed, fields)
             start += length
     return list(map(from_row, content["messages"], payloads))

@@ -11,6 +11,8 @@ from stream_nb.transport.port import Admin, Consumer, Offsets, Partition
 _MERGE_BATCHES = 4
 _POLL_RECORDS = 2000
 _NAP_SECONDS = 0.005
+_SMALL_POLL_RECORDS, _SMALL_POLL_BYTES = 100, 256 << 10
+"""A smaller poll is followed by a nap, since many small fetches would cost more."""
 _LIVE_SECONDS = 1
 """A record that is older than this when it is fetched may be part of a backlog."""
 _LIVE_LAG = 200
@@ -48,11 +50,12 @@ class Fetcher:
                 return partitions
             if not count:
                 deadline = time.monotonic() + self._settings.batch_milliseconds / 1000
-            count, size = count + len(records), size + self._merge.add(records)
+            added = self._merge.add(records)
+            count, size = count + len(records), size + added
             if len(records) < limit:
                 if not count or time.monotonic() >= deadline:
                     break
-                if len(records) < _POLL_RECORDS // 20:  # Many small fetches would cost more.
+                if len(records) < _SMALL_POLL_RECORDS and added < _SMALL_POLL_BYTES:
                     time.sleep(_NAP_SECONDS)
         self._note_positions()
         is_full = count >= self._settings.batch_records or size >= self._settings.batch_bytes

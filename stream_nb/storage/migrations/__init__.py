@@ -1,6 +1,6 @@
 """The chain of migrations, which brings whatever an earlier release stored up to this version.
 
-A migration works on the stored tree alone, and imports nothing else of the package: the code will
+A migration works on the stored tree alone, and calls nothing else of the package: the code will
 change, but what an old release wrote will not.
 """
 
