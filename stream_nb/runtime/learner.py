@@ -32,14 +32,12 @@ from stream_nb.transport.schema_registry import schemas_for
 log = logging.getLogger(__name__)
 
 _MAINTENANCE_SECONDS = 3
-_LONGER_BEHIND_SCORERS = 10
 
 
 def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events: bool) -> Replica:
     """Stand by until elected, then learn until told to stop."""
     topics, decoder = settings.topics, Decoder(settings, schemas_for(settings, shared.stop))
-    follower = Follower(cluster, settings, shared)
-    inputs = Inputs(cluster, settings if with_events else _with_longer_batches(settings))
+    follower, inputs = Follower(cluster, settings, shared), Inputs(cluster, settings)
     follower.restore()
     if shared.models_at_start is None:
         shared.models_at_start = [*shared.engine.executors] if shared.engine else []
@@ -61,12 +59,6 @@ def learn(cluster: Cluster, settings: Settings, shared: SharedState, with_events
         inputs.subscribe([topics.journal, topics.handoff, *topics.labels, *events])
         learner.run()
     return follower.replica
-
-
-def _with_longer_batches(settings: Settings) -> Settings:
-    """Behind scorers no prediction waits for the learner, and its transactions cost the most."""
-    longer = {"batch_milliseconds": _LONGER_BEHIND_SCORERS * settings.kafka.batch_milliseconds}
-    return settings.model_copy(update={"kafka": settings.kafka.model_copy(update=longer)})
 
 
 class Learner:
