@@ -146,7 +146,7 @@ PROCESS = {
     "replica_staleness_seconds": Family(
         "gauge", "In a follower, time since its replica was last known to be complete."
     ),
-    "journal_bytes": Family("gauge", "Size of the last snapshot and the entries after it."),
+    "journal_bytes": Family("gauge", "Size of the last snapshot and the entries since it ended."),
     "consumer_lag_offsets": Family(
         "gauge", "In the learner, the offsets that have yet to reach it.", ("topic",)
     ),

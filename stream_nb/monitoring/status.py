@@ -46,7 +46,7 @@ class Status:
     current_at: float | None = None
     """In a follower, the time up to which its replica is known to be complete."""
     journal_bytes: int = 0
-    """The last snapshot and the entries after it."""
+    """The last snapshot and the entries since it ended."""
     lag: dict[str, int] = field(default_factory=dict)
     """In the learner, for each input topic, the offsets that have yet to reach it."""
     on_batch: Callable[[Batch], None] = lambda batch: None
