@@ -8,6 +8,7 @@ import pytest
 from stream_nb.engine.factory import restore_engine
 from stream_nb.models.registry import KINDS
 from stream_nb.storage import codec
+from tests.models.test_discriminative import texts
 from tests.support.mixtures import stream_of, traffic
 
 
@@ -41,6 +42,18 @@ def test_a_restored_engine_goes_on_as_if_nothing_had_happened(kind):
     restarted.send(*values[150:])
     assert restarted.predictions == steady.predictions
     assert restarted.snapshot_bytes == steady.snapshot_bytes
+
+
+@pytest.mark.parametrize("has_second_core", [False, True])
+def test_features_made_in_slices_and_in_threads_change_nothing(monkeypatch, has_second_core):
+    whole, sliced = stream_of("discriminative"), stream_of("discriminative")
+    values = [{"text": x, "label": y} for x, y in texts(300, classes=2)]
+    whole.send(*values)
+    monkeypatch.setattr("stream_nb.engine.extractor._SLICE_BYTES", 200)
+    monkeypatch.setattr("stream_nb.engine.extractor._has_second_core", lambda: has_second_core)
+    sliced.send(*values)
+    assert sliced.predictions == whole.predictions
+    assert sliced.follower().snapshot_bytes == sliced.snapshot_bytes == whole.snapshot_bytes
 
 
 def test_behind_a_scorer_that_is_up_to_date_everything_comes_out_the_same():
