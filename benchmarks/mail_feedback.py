@@ -48,8 +48,9 @@ class Service:
     def payload(self, i: int) -> dict:
         return {"mail": self.mails[i]}
 
-    def train(self, labels: list[tuple[int, bool]]) -> None:
-        self.send([{"id": i, **self.payload(i), "label": LABELS[y]} for i, y in labels])
+    def train(self, labels: list[tuple[int, bool]]) -> list[tuple[float, bool]]:
+        """Each message is judged before it is learned."""
+        return self._verdicts([{"id": i, **self.payload(i), "label": LABELS[y]} for i, y in labels])
 
     def play(self, steps: list[tuple[int, bool | None]]) -> list[tuple[float, bool]]:
         """Judge the messages that have no label here, and report the others."""
@@ -59,6 +60,9 @@ class Service:
             else {"id": i, "label": LABELS[y], "user": self.user}
             for i, y in steps
         ]
+        return self._verdicts(values)
+
+    def _verdicts(self, values: list) -> list[tuple[float, bool]]:
         return [(it["log_odds"] or 0.0, it["label"] == "spam") for it in self.send(values)]
 
 
@@ -131,6 +135,13 @@ def habits(corpora: list, seeds: range, user: str | None, peers: dict) -> Iterat
             yield title, name, *summary(outcomes), ""
 
 
+def with_every_label(mails: list[bytes], spam: list[bool], noise: float, seed: int) -> Outcome:
+    """From an empty model. `noise` is the share of the labels that are wrong."""
+    chance = random.Random(seed)
+    told = [(i, y != (chance.random() < noise)) for i, y in enumerate(spam)]
+    return measure(*map(np.array, zip(*Service(mails).train(told), strict=True)), np.array(spam))
+
+
 def long_run(corpora: list, laps: int) -> Iterator[tuple]:
     """The corpora end to end, again and again. Each time, a quarter of the features are new."""
     rows = MailFeatures().transform_batch([mail for mails, _ in corpora for mail in mails])
@@ -170,6 +181,11 @@ def main() -> None:
     columns = "1-ROCA%", "ham lost (worst)", "spam missed", "worst error of the estimate"
     rows = list(habits(corpora, seeds, options.user, peers))
     table("Missed spam, lost ham reported", ("", "", *columns), rows)
+    rows = [
+        (f"{p:.0%}", *summary([[with_every_label(*it, p, n) for n in seeds] for it in corpora]))
+        for p in (0, 0.05)
+    ]
+    table("Every label at once", ("wrong labels", *columns[:3]), rows)
     rows = list(long_run(corpora, options.laps))
     table("Only missed spam reported", ("time", "1-ROCA%", "ham lost", "spam missed"), rows)
 
