@@ -1,10 +1,9 @@
 """As much of a schema registry as Confluent's serializer and the service use, on loopback."""
 
 import base64
-import threading
 import uuid
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 import orjson
@@ -12,63 +11,50 @@ from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import SerializationContext
 
+from tests.support.servers.json_server import JsonMixIn, json_server
+
 PASSWORD = "registry-horse"
 _LOGIN = "Basic " + base64.b64encode(f"reader:{PASSWORD}".encode()).decode()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(JsonMixIn, BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests += 1
         if server.status or self.headers["Authorization"] != _LOGIN:
             status = server.status or 401
-            return self._answer(status, {"error_code": status, "message": f"not {PASSWORD}"})
+            return self.answer(status, {"error_code": status, "message": f"not {PASSWORD}"})
         match urlsplit(self.path).path.split("/")[1:]:
             case ["subjects"]:
-                return self._answer(200, [it["subject"] for it in server.schemas])
+                return self.answer(200, [it["subject"] for it in server.schemas])
             case ["subjects", subject, "versions", version]:
                 return self._find(subject=subject, version=version)
             case ["schemas", "ids" | "guids" as kind, name]:
                 return self._find(**{kind[:-1]: name})
-        return self._answer(404, {"error_code": 404})
+        return self.answer(404, {"error_code": 404})
 
     def do_POST(self):
         schemas, subject = self.server.schemas, self.path.split("/")[2]
-        posted = orjson.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        posted = orjson.loads(self.body())
         version = sum(it["subject"] == subject for it in schemas) + 1
         names = {"id": len(schemas) + 1, "guid": str(uuid.uuid4()), "subject": subject}
         schemas.append(posted | names | {"version": version})
-        self._answer(200, schemas[-1])
+        self.answer(200, schemas[-1])
 
     def _find(self, **wanted):
         for schema in self.server.schemas:
             if all(str(schema[key]) == value for key, value in wanted.items()):
-                return self._answer(200, schema)
-        return self._answer(404, {"error_code": self.server.not_found, "message": "Not found"})
-
-    def _answer(self, status, content):
-        body = orjson.dumps(content)
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *message):
-        pass
+                return self.answer(200, schema)
+        return self.answer(404, {"error_code": self.server.not_found, "message": "Not found"})
 
 
 @contextmanager
 def registry():
     """Set `status` to have every lookup fail with it."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
+    with json_server(_Handler) as server:
         server.settings = {"url": server.url, "username": "reader", "password": PASSWORD}
         server.schemas, server.status, server.requests, server.not_found = [], None, 0, 40403
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+        yield server
 
 
 def record_of(name, **fields):
