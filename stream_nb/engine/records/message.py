@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from stream_nb.columnar import TEXT_KEY
 from stream_nb.config.settings import MAIN, MAX_MODEL_NAME
+from stream_nb.config.settings import Label as Label
 from stream_nb.engine.records.hashed_features import Hashed, from_field
 from stream_nb.engine.records.input_formats import InputFormat, json_fields
 from stream_nb.engine.records.mail_sender import MailSender, sender_of
@@ -47,7 +48,6 @@ class Instruction(Enum):
 
 
 FORGET, UNDO, WROTE_TO = Instruction.FORGET, Instruction.UNDO, Instruction.WROTE_TO
-Label: TypeAlias = str | int | bool
 Payload: TypeAlias = str | bytes | dict[str, Any] | Hashed
 """Text, raw mail or features."""
 
