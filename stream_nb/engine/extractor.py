@@ -71,7 +71,7 @@ def _in_slices(features: HashedFeatures, documents: Sequence[Any]) -> Iterator[H
     count = min(sum(map(len, documents)) // _SLICE_BYTES, len(documents)) or 1
     ends = (len(documents) * number // count for number in range(count + 1))
     slices = (documents[start:stop] for start, stop in pairwise(ends))
-    if count == 1 or not _has_second_core():
+    if count == 1 or not has_second_core():
         yield from map(features.transform_batch, slices)
         return
     ahead: deque[Future[HashedRows]] = deque()
@@ -89,7 +89,7 @@ def _compact_rows(features: HashedFeatures, documents: Sequence[Any]) -> HashedR
     return HashedRows(rows.starts, rows.ids.copy())
 
 
-def _has_second_core() -> bool:
+def has_second_core() -> bool:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     return cores != 1
 

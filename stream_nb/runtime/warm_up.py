@@ -11,6 +11,7 @@ import numpy as np
 
 from stream_nb.config.settings import Settings
 from stream_nb.engine.classifier import Classifier
+from stream_nb.engine.extractor import has_second_core
 from stream_nb.engine.factory import build_engine, takes_text
 from stream_nb.engine.records.hashed_features import Hashed, fingerprint, to_field
 from stream_nb.engine.records.record import Record
@@ -49,7 +50,7 @@ def warm_up(settings: Settings) -> None:
 
 def can_compile_in_parallel() -> bool:
     """Whether the tokeniser has yet to be compiled, and another process could do that."""
-    return not is_compiled(whole_tokeniser) and has_cache(whole_tokeniser) and os.cpu_count() != 1
+    return not is_compiled(whole_tokeniser) and has_cache(whole_tokeniser) and has_second_core()
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def test_features_made_in_slices_and_in_threads_change_nothing(monkeypatch, has_
     values = [{"text": x, "label": y} for x, y in texts(300, classes=2)]
     whole.send(*values)
     monkeypatch.setattr("stream_nb.engine.extractor._SLICE_BYTES", 200)
-    monkeypatch.setattr("stream_nb.engine.extractor._has_second_core", lambda: has_second_core)
+    monkeypatch.setattr("stream_nb.engine.extractor.has_second_core", lambda: has_second_core)
     sliced.send(*values)
     assert sliced.predictions == whole.predictions
     assert sliced.follower().snapshot_bytes == sliced.snapshot_bytes == whole.snapshot_bytes
